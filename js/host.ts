@@ -1,0 +1,24 @@
+// Facts about this process that native code cannot read for itself: under jest and in a Worker, `process.env` is a copy.
+import { homedir, userInfo } from "node:os";
+
+let account: { uid: number | undefined; name: string | undefined } | undefined;
+
+/** The OS account's name, if it has one. The look-up can reach a directory server, so it is made once per user id. */
+export function accountName(): string | undefined {
+  const uid = process.geteuid?.();
+  if (account === undefined || account.uid !== uid) account = { uid, name: unlessItThrows(() => userInfo().username) };
+  return account.name;
+}
+
+/** The home folder, if there is one. */
+export function homeFolder(): string | undefined {
+  return process.env.HOME || unlessItThrows(homedir);
+}
+
+function unlessItThrows(lookUp: () => string): string | undefined {
+  try {
+    return lookUp();
+  } catch {
+    return undefined;
+  }
+}

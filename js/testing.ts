@@ -1,0 +1,2 @@
+export * from "./testing/fake-agent-chat.js";
+export * from "./testing/scripted-model.js";

@@ -1,0 +1,1 @@
+//! Driving agent-chat through its CLI.

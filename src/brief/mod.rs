@@ -1,0 +1,1 @@
+//! Text for agents: the data fence, the stable prefix and the boot packet.

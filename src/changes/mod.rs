@@ -1,0 +1,1 @@
+//! Which files a run created, updated or deleted.

@@ -1,0 +1,4 @@
+//! Runs on Claude Code and Codex.
+
+pub mod codex;
+pub mod prompts;

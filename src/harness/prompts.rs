@@ -1,0 +1,1 @@
+//! Layering prompt modules into a prompt.

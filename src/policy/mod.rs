@@ -1,0 +1,1 @@
+//! May this tool call run?

@@ -1,0 +1,1 @@
+//! Starting, feeding and ending child processes. Knows nothing about agents.

@@ -1,0 +1,12 @@
+// The pinned agent CLIs. Run them only through `scriptedModel`, which keeps them off real accounts.
+import { join } from "node:path";
+import { platformName } from "../../dist/platform.js";
+import { projectRoot } from "./index.mjs";
+
+const { platform, arch } = process;
+const installed = join(projectRoot, "rig/node_modules");
+const libc = platformName().endsWith("-musl") ? "-musl" : "";
+const triple = `${arch === "arm64" ? "aarch64" : "x86_64"}-${platform === "darwin" ? "apple-darwin" : "unknown-linux-musl"}`;
+
+export const claudeBin = join(installed, `@anthropic-ai/claude-code-${platform}-${arch}${libc}/claude`);
+export const codexBin = join(installed, `@openai/codex-${platform}-${arch}/vendor/${triple}/bin/codex`);

@@ -1,0 +1,156 @@
+// Answers each model request with the next turn of the script that it belongs to.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { rateLimitHeaders } from "./claude.js";
+import type { Answer, Dialect } from "./dialect.js";
+import type { ModelRequest, ModelScript, ScriptedReply, ScriptedToolCall, ScriptedTurn } from "./types.js";
+
+/** One agent's script, and how far it has got. */
+interface Part {
+  turns: readonly ScriptedTurn[];
+  played: number;
+  subagent?: string;
+}
+
+const REPLY_KEYS = Object.keys({
+  text: true,
+  toolCalls: true,
+  output: true,
+  usage: true,
+  rateLimit: true,
+  headers: true,
+  error: true,
+  refusal: true,
+  delayMs: true,
+  hang: true,
+  disconnect: true,
+} satisfies Record<keyof ScriptedReply, true>);
+
+export class Player {
+  readonly requests: ModelRequest[] = [];
+  /** What the script itself threw. */
+  readonly faults: unknown[] = [];
+  private readonly main: Part;
+  private readonly subagentsByPrompt = new Map<string, Part>();
+  private readonly defaultReset = new Date(Date.now() + 3_600_000);
+
+  constructor(
+    private readonly dialect: Dialect,
+    script: ModelScript,
+  ) {
+    this.main = { turns: turnsOf(script), played: 0 };
+  }
+
+  async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (incoming.method !== "POST" || incoming.url?.split("?")[0] !== this.dialect.route) {
+      return this.fail(response, 404, "scriptedModel serves model requests only");
+    }
+    let raw = "";
+    try {
+      for await (const chunk of incoming.setEncoding("utf8")) raw += chunk;
+    } catch {
+      return; // The CLI was ended while it was sending.
+    }
+    try {
+      await this.play(incoming.headers, raw, response);
+    } catch (fault) {
+      this.faults.push(fault);
+      if (response.headersSent) response.destroy();
+      else this.fail(response, 400, `scriptedModel: ${fault}`);
+    }
+  }
+
+  private async play(headers: ModelRequest["headers"], raw: string, response: ServerResponse): Promise<void> {
+    const body = JSON.parse(raw);
+    const read = this.dialect.read(body);
+    const part = read.userTexts.map((text) => this.subagentsByPrompt.get(text.trim())).find(Boolean) ?? this.main;
+    const { subagent, turns } = part;
+    const request = { index: part.played++, ...(subagent && { subagent }), ...read, headers, body, raw };
+    const id = String(this.requests.push(request));
+
+    const turn = turns[Math.min(request.index, turns.length - 1)] as ScriptedTurn;
+    const reply = replyOf(typeof turn === "function" ? await turn(request) : turn);
+    if (reply.delayMs) await new Promise((resolve) => setTimeout(resolve, reply.delayMs).unref());
+    if (response.destroyed || (reply.hang && reply.text === undefined)) return;
+
+    const extraHeaders = { ...rateLimitHeaders(reply, this.defaultReset), ...reply.headers };
+    for (const [name, value] of Object.entries(extraHeaders)) response.setHeader(name, value);
+    if (reply.error) return this.fail(response, reply.error.status, reply.error.message ?? "scripted failure");
+
+    const answer = this.answerFor(id, request, reply);
+    if (body.stream !== true && this.dialect.whole) {
+      if (!answer.cutShort) sendJson(response, 200, await this.dialect.whole(answer));
+    } else {
+      await this.stream(answer, response);
+    }
+    if (reply.disconnect) response.socket?.end();
+  }
+
+  private async stream(answer: Answer, response: ServerResponse): Promise<void> {
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for await (const event of this.dialect.stream(answer)) {
+      if (response.destroyed) return;
+      if (!response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)) await drainedOrClosed(response);
+    }
+    if (answer.cutShort) await new Promise((flushed) => response.write(": cut short\n\n", flushed));
+    else response.end();
+  }
+
+  private answerFor(id: string, request: ModelRequest, reply: ScriptedReply): Answer {
+    const { inputTokens = 100, outputTokens = 10, cacheReadTokens = 0, cacheWriteTokens = 0 } = reply.usage ?? {};
+    return {
+      id,
+      model: request.model,
+      deltas: typeof reply.text === "string" ? [reply.text] : reply.text,
+      calls: (reply.toolCalls ?? []).map((call): ScriptedToolCall => {
+        if (!("subagent" in call)) return call;
+        const { subagent, prompt, turns } = call;
+        if (!this.dialect.subagentCall) throw new TypeError("only Claude's subagents can be scripted");
+        this.subagentsByPrompt.set(prompt.trim(), { turns: turnsOf(turns), played: 0, subagent });
+        return this.dialect.subagentCall(subagent, prompt);
+      }),
+      output: asObject(reply.output, request.outputSchema),
+      usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens },
+      refusal: reply.refusal === true,
+      cutShort: reply.hang === true || reply.disconnect === true,
+    };
+  }
+
+  private fail(response: ServerResponse, status: number, message: string): void {
+    sendJson(response, status, this.dialect.errorBody(status, message));
+  }
+}
+
+function turnsOf(script: ModelScript): readonly ScriptedTurn[] {
+  const turns = [script].flat();
+  if (turns.length === 0) throw new TypeError("a script needs at least one turn");
+  return turns.map((turn) => (typeof turn === "function" ? turn : replyOf(turn)));
+}
+
+function replyOf(turn: string | ScriptedReply): ScriptedReply {
+  if (typeof turn === "string") return { text: turn };
+  if (typeof turn !== "object" || turn === null) throw new TypeError("a turn must be text, an object or a function");
+  const unknown = Object.keys(turn).find((key) => !REPLY_KEYS.includes(key));
+  if (unknown) throw new TypeError(`a turn has the unknown key ${unknown}; the keys are ${REPLY_KEYS.join(", ")}`);
+  return turn;
+}
+
+/** Both APIs answer with objects only, so a run asks for any other value inside an object of one property. */
+function asObject(output: unknown, schema: ModelRequest["outputSchema"]): unknown {
+  const isObject = typeof output === "object" && output !== null && !Array.isArray(output);
+  const [only, ...others] = Object.keys(schema?.properties ?? {});
+  return output === undefined || isObject || only === undefined || others.length > 0 ? output : { [only]: output };
+}
+
+function sendJson(response: ServerResponse, status: number, body: unknown): void {
+  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+}
+
+function drainedOrClosed(response: ServerResponse): Promise<void> {
+  return new Promise((resolve) => {
+    const done = () => {
+      response.off("drain", done).off("close", done);
+      resolve();
+    };
+    response.on("drain", done).on("close", done);
+  });
+}

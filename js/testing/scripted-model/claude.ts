@@ -84,10 +84,12 @@ export const claude: Dialect = {
       "CLAUDE_CODE_EMIT_*",
       "CLAUDE_CODE_ENTRYPOINT",
       "CLAUDE_CODE_MAX_RETRIES",
+      "CLAUDE_CODE_SHELL",
       "CLAUDE_AGENT_SDK_*",
       "CLAUDE_BASH_*",
       "DISABLE_*",
       "ENABLE_*",
+      "MCP_*",
     ],
     env: {
       ANTHROPIC_BASE_URL: url,

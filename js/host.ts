@@ -22,3 +22,14 @@ function unlessItThrows(lookUp: () => string): string | undefined {
     return undefined;
   }
 }
+
+/** What Rust needs to build a child's environment. */
+export interface Host {
+  execPath: string;
+  home: string | undefined;
+  user: string | undefined;
+}
+
+export function host(): Host {
+  return { execPath: process.execPath, home: homeFolder(), user: accountName() };
+}

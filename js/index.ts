@@ -1,4 +1,5 @@
 export * from "./brief/index.js";
+export { execSafe, execSafeAsync, minimalEnv, resolveBinaryPath } from "./exec.js";
 export {
   BrokerUnavailableError,
   DispatchError,
@@ -9,3 +10,4 @@ export {
   PrefixLintError,
   ResumeError,
 } from "./generated/errors.js";
+export type { SafeExecResult } from "./generated/exec.js";

@@ -8,6 +8,7 @@ mod channel;
 mod client;
 mod exec;
 mod harness;
+mod job;
 mod limits;
 mod policy;
 mod prompts;

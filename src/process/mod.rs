@@ -1,1 +1,40 @@
-//! Starting, feeding and ending child processes. Knows nothing about agents.
+//! Starts, feeds, captures and ends programs. Knows nothing about agents.
+//!
+//! One blocking supervisor, [`Child`], serves every kind of call. Each call drives it on a thread of its own, so none
+//! waits for another. It installs no signal handler, because libuv would replace it.
+
+mod binary;
+mod child;
+mod command;
+mod exec;
+mod family;
+mod guardian;
+mod host;
+mod private_folder;
+mod turn;
+mod waker;
+
+#[cfg_attr(target_os = "linux", path = "os/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "os/macos.rs")]
+mod os;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{io, thread};
+
+pub use binary::check_binary;
+pub use child::{Child, Exit, MAX_OUTPUT_BYTES};
+pub use command::{Command, Scope, StartError};
+pub use exec::{Exec, ExecFailure, Fault, Output, Timeout};
+pub use host::{Host, Variables};
+pub use private_folder::PrivateFolder;
+pub use waker::Waker;
+
+/// Runs `work` on a new thread. Unlike a pool, this never queues, and it reports a shortage of threads.
+pub fn detach(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name("agent-dispatch".into()).spawn(work).map(drop)
+}
+
+/// Locks without regard to poison: one call's panic must not fail every later call.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

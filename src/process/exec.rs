@@ -1,0 +1,169 @@
+//! Runs a program to its end and captures what it prints.
+
+use std::env;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::{Child, Command, Exit, MAX_OUTPUT_BYTES, StartError, Waker};
+use crate::error::{Class, Error};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A caller's `timeoutMs`, in whole milliseconds. Zero and infinity mean no deadline.
+#[derive(Clone, Copy, Debug)]
+pub struct Timeout(f64);
+
+impl Timeout {
+    /// `None` unless `milliseconds` is zero or more.
+    pub fn new(milliseconds: f64) -> Option<Self> {
+        (milliseconds >= 0.0).then(|| Self(milliseconds.ceil()))
+    }
+
+    pub fn deadline_from_now(self) -> Option<Instant> {
+        let span = Duration::try_from_secs_f64(self.0 / 1000.0).ok().filter(|span| !span.is_zero())?;
+        Instant::now().checked_add(span)
+    }
+
+    pub fn milliseconds(self) -> f64 {
+        self.0
+    }
+}
+
+/// What a program printed, and how it exited.
+#[derive(Debug)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SafeExecResult"))]
+pub struct Output {
+    /// All of stdout, decoded as UTF-8.
+    pub stdout: String,
+    /// All of stderr, decoded as UTF-8.
+    pub stderr: String,
+    /// The exit status.
+    pub status: i32,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{program} {fault}")]
+pub struct ExecFailure {
+    pub program: String,
+    pub fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("could not be started: {0}")]
+    NotStarted(String),
+    #[error("was not started: aborted")]
+    AbortedEarly,
+    #[error("was aborted")]
+    Aborted,
+    #[error("timed out after {}ms", .0.milliseconds())]
+    TimedOut(Timeout),
+    #[error("{0}")]
+    Killed(Exit),
+    #[error("printed more than the cap of 64 MiB ({MAX_OUTPUT_BYTES} bytes) on {0}")]
+    TooMuchOutput(&'static str),
+}
+
+impl From<StartError> for Fault {
+    fn from(error: StartError) -> Self {
+        Self::NotStarted(error.to_string())
+    }
+}
+
+impl From<ExecFailure> for Error {
+    fn from(failure: ExecFailure) -> Self {
+        let class = match failure.fault {
+            Fault::TimedOut(_) => Class::ExecTimeoutError,
+            Fault::AbortedEarly | Fault::Aborted => Class::ExecAbortedError,
+            _ => Class::ExecError,
+        };
+        class.error(failure.to_string())
+    }
+}
+
+/// One call. Its clock and its folder are fixed when it is made, whichever thread runs it later.
+pub struct Exec {
+    pub command: Command,
+    pub input: Vec<u8>,
+    /// The program as errors name it, even if `command` is changed to start it another way.
+    program: String,
+    callers_folder: Option<PathBuf>,
+    timeout: Timeout,
+    deadline: Option<Instant>,
+}
+
+impl Exec {
+    pub fn new(command: Command, input: Vec<u8>, timeout: Timeout) -> Self {
+        let needs_folder = command.cwd.as_ref().is_none_or(|cwd| cwd.is_relative() && !cwd.as_os_str().is_empty());
+        Self {
+            program: command.program.display().to_string(),
+            callers_folder: needs_folder.then(env::current_dir).and_then(Result::ok),
+            deadline: timeout.deadline_from_now(),
+            command,
+            input,
+            timeout,
+        }
+    }
+
+    pub fn program(&self) -> &str {
+        &self.program
+    }
+
+    /// Blocks until the program is done. `watch`, if given, is called ten times a second and may stop `waker`.
+    pub fn run(mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<Output, ExecFailure> {
+        self.settle_folder();
+        self.supervise(waker, watch).map_err(|fault| ExecFailure { program: self.program, fault })
+    }
+
+    fn settle_folder(&mut self) {
+        let Some(callers_folder) = self.callers_folder.take() else { return };
+        self.command.cwd = match &self.command.cwd {
+            Some(relative) => Some(callers_folder.join(relative)),
+            // A process can stand in a folder that it may not enter by name. Its child can only inherit that.
+            None => Some(callers_folder).filter(|folder| folder.join(".").metadata().is_ok()),
+        };
+    }
+
+    fn supervise(&mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<Output, Fault> {
+        let mut child = Child::spawn(&self.command, waker, self.deadline).map_err(|error| match error {
+            StartError::Late => Fault::TimedOut(self.timeout),
+            StartError::Stopped => Fault::AbortedEarly,
+            failed => failed.into(),
+        })?;
+        child.write(&std::mem::take(&mut self.input));
+        child.close_stdin();
+        let status = self.wait(&mut child, waker, watch).inspect_err(|_| child.end())?;
+        Ok(Output { stdout: decode(&mut child.stdout), stderr: decode(&mut child.stderr), status })
+    }
+
+    fn wait(&self, child: &mut Child, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<i32, Fault> {
+        loop {
+            let next_watch = watch.map(|_| Instant::now() + WATCH_INTERVAL);
+            child.pump(self.deadline.into_iter().chain(next_watch).min());
+            watch.inspect(|watch| watch());
+            if let Some(Exit::Status(_)) = child.exit() {
+                child.drain();
+            }
+            match child.exit() {
+                _ if child.stdout.len() > MAX_OUTPUT_BYTES => return Err(Fault::TooMuchOutput("stdout")),
+                _ if child.stderr.len() > MAX_OUTPUT_BYTES => return Err(Fault::TooMuchOutput("stderr")),
+                Some(Exit::Status(status)) => return Ok(status),
+                Some(killed) => return Err(Fault::Killed(killed)),
+                None if waker.is_stopped() => return Err(Fault::Aborted),
+                None if self.deadline.is_some_and(|at| Instant::now() >= at) => {
+                    return Err(Fault::TimedOut(self.timeout));
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+fn decode(bytes: &mut Vec<u8>) -> String {
+    String::from_utf8(std::mem::take(bytes)).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned())
+}
+
+#[test]
+fn generated_exec_types_are_fresh() {
+    crate::codegen::assert_generated("js/generated/exec.ts", &crate::codegen::declarations!(Output));
+}

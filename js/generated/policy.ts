@@ -1,0 +1,74 @@
+// Generated from Rust by `npm run generate`. Do not edit.
+
+/**
+ * A kind of work an agent may do. Intents decide which tools exist; the policy decides each call.
+ */
+export type ToolIntent = "readRepo" | "searchRepo" | "writeWiki" | "writeRepo" | "readOnlyShell" | "shell" | "subagents" | "web" | "mcp";
+
+/**
+ * What an agent may read, write and run.
+ */
+export type PolicyOptions = {
+/**
+ * The work folder.
+ */
+cwd: string,
+/**
+ * The kinds of work allowed, which decide the tools that exist.
+ */
+toolIntents: readonly ToolIntent[],
+/**
+ * Globs under `cwd` that may be written. By default `.almanac` for `writeWiki` and all of `cwd` for `writeRepo`.
+ */
+writeScope?: readonly string[] | undefined,
+/**
+ * Files or folders outside `cwd` that may be read. Secret files stay denied.
+ */
+readPaths?: readonly string[] | undefined,
+/**
+ * Globs for more secret files, matched at any depth and in any case.
+ */
+denyRead?: readonly string[] | undefined,
+/**
+ * Leading words, such as `"git commit"`, of commands that `shell` would otherwise deny.
+ */
+allowCommands?: readonly string[] | undefined, };
+
+/**
+ * A tool call, under Claude Code's names.
+ */
+export type ToolCall = {
+/**
+ * The tool, such as `Bash` or `Write`.
+ */
+tool: string,
+/**
+ * Its input, such as `{ command }` or `{ file_path, content }`.
+ */
+input: unknown, };
+
+/**
+ * Whether a tool call may run. A denial's `reason` is shown to the model.
+ */
+export type Verdict = { allow: true } | { allow: false; reason: string };
+
+/**
+ * The files that changed during a run, as sorted paths relative to `cwd`.
+ */
+export type Changes = {
+/**
+ * Files that did not exist before.
+ */
+created: Array<string>,
+/**
+ * Files whose content, kind or executable bit changed.
+ */
+updated: Array<string>,
+/**
+ * Files that no longer exist.
+ */
+deleted: Array<string>,
+/**
+ * Those of the other three lists that lie outside the write scope.
+ */
+outsideScope: Array<string>, };

@@ -1,0 +1,99 @@
+//! Glob patterns: compiling a caller's, and reading a model's.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+pub const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+const MAX_ALTERNATIVES: usize = 256;
+const MAX_BRACED_BYTES: usize = 4096;
+const REMEMBERED_SETS: usize = 64;
+
+/// Compiling costs many times more than judging, and `judgeToolCall` brings the same patterns to every call.
+pub fn compile(patterns: Vec<String>) -> Result<Arc<GlobSet>, globset::Error> {
+    static COMPILED: LazyLock<Mutex<HashMap<Vec<String>, Arc<GlobSet>>>> = LazyLock::new(Mutex::default);
+    let remembered = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(set) = remembered().get(&patterns) {
+        return Ok(Arc::clone(set));
+    }
+    let mut builder = GlobSetBuilder::new();
+    for pattern in &patterns {
+        builder.add(GlobBuilder::new(pattern).literal_separator(true).build()?);
+    }
+    let set = Arc::new(builder.build()?);
+    let mut remembered = remembered();
+    if remembered.len() == REMEMBERED_SETS {
+        remembered.clear();
+    }
+    remembered.insert(patterns, Arc::clone(&set));
+    Ok(set)
+}
+
+/// The folders of `pattern` before its first wildcard, and the rest.
+pub fn split_fixed(pattern: &str) -> (&str, &str) {
+    match pattern.find(WILDCARDS) {
+        Some(wildcard) => pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1)),
+        None => (pattern, ""),
+    }
+}
+
+/// The characters of `pattern` that no backslash quotes, with their offsets.
+pub fn unquoted(pattern: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut quoted = false;
+    pattern.char_indices().filter(move |&(_, character)| {
+        let was_quoted = quoted;
+        quoted = !quoted && character == '\\';
+        !was_quoted && !quoted
+    })
+}
+
+/// Every text that `{a,b}` lists in `pattern` stand for, in order. `None` if there are too many.
+pub fn alternatives(pattern: &str) -> Option<Vec<String>> {
+    let mut done = Vec::new();
+    let mut pending = vec![pattern.to_owned()];
+    while let Some(text) = pending.pop() {
+        let Some(marks) = first_list(&text) else {
+            done.push(text);
+            continue;
+        };
+        if text.len() > MAX_BRACED_BYTES || done.len() + pending.len() + marks.len() > MAX_ALTERNATIVES {
+            return None;
+        }
+        let (before, after) = (&text[..marks[0]], &text[marks[marks.len() - 1] + 1..]);
+        pending.extend(marks.windows(2).rev().map(|pair| [before, &text[pair[0] + 1..pair[1]], after].concat()));
+    }
+    Some(done)
+}
+
+/// The offsets of the braces and commas of the list that opens first.
+fn first_list(text: &str) -> Option<Vec<usize>> {
+    let mut open: Vec<Vec<usize>> = Vec::new();
+    let mut first: Option<Vec<usize>> = None;
+    for (offset, character) in unquoted(text) {
+        match (character, open.last_mut()) {
+            ('{', _) => open.push(vec![offset]),
+            (',', Some(marks)) => marks.push(offset),
+            ('}', Some(marks)) => {
+                marks.push(offset);
+                let earlier = |marks: &Vec<usize>| first.as_ref().is_none_or(|first| marks[0] < first[0]);
+                first = open.pop().filter(|marks| marks.len() > 2 && earlier(marks)).or(first);
+            }
+            _ => {}
+        }
+    }
+    first
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_expand_in_the_shells_order() {
+        assert_eq!(alternatives("a{b,c{d,}}{1,2}").unwrap(), ["ab1", "ab2", "acd1", "acd2", "ac1", "ac2"]);
+        assert_eq!(alternatives(r"{a}\{b,c}{d\,e}").unwrap(), [r"{a}\{b,c}{d\,e}"]);
+        assert_eq!(alternatives(&"{a,b}".repeat(40)), None);
+    }
+}

@@ -1,0 +1,46 @@
+use serde_json::json;
+
+use super::ToolIntent::*;
+use super::*;
+use crate::codegen::{assert_generated, declarations};
+
+fn policy(cwd: &Path, intents: &[ToolIntent]) -> Policy {
+    Policy::new(PolicyOptions { cwd: cwd.into(), tool_intents: intents.into(), ..Default::default() }, None).unwrap()
+}
+
+#[test]
+fn generated_policy_types() {
+    let types = declarations!(ToolIntent, PolicyOptions, ToolCall, Verdict, crate::changes::Changes);
+    assert_generated("js/generated/policy.ts", &types);
+}
+
+#[test]
+fn a_subagent_gets_no_more_than_it_asks_for_or_its_parent_has() {
+    let folder = tempfile::tempdir().unwrap();
+    let parent = policy(folder.path(), &[ReadRepo, WriteRepo, Shell]);
+    let child = parent.narrowed(&[WriteWiki, ReadOnlyShell], "subagents.scribe").unwrap();
+    let write = |path: &str| child.judge("Write", &json!({ "file_path": path }));
+    assert_eq!(write(".almanac/a.md"), Verdict::Allow);
+    assert_ne!(write("src/a.rs"), Verdict::Allow);
+    assert_ne!(child.judge("Read", &json!({ "file_path": "a" })), Verdict::Allow);
+    assert_ne!(child.judge("Bash", &json!({ "command": "make" })), Verdict::Allow);
+    assert_eq!(
+        child.narrowed(&[Shell], "subagents.builder").unwrap_err().message,
+        "invalid subagents.builder: a subagent cannot have \"shell\", which its parent lacks"
+    );
+}
+
+#[test]
+fn deny_rules_cover_added_patterns_and_read_folders() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = PolicyOptions {
+        cwd: folder.path().into(),
+        read_paths: Some(vec!["/srv/notes (old)".into()]),
+        deny_read: Some(vec!["*.{p12,pfx}".into(), "vault/".into()]),
+        ..Default::default()
+    };
+    let rules = Policy::new(options, None).unwrap().deny_rules();
+    for rule in ["**/.env*", "**/.ssh", "**/*.pfx", "**/vault", "//srv/notes ?old?/**/*.pem"] {
+        assert!(rules.contains(&format!("Read({rule})")), "{rule} is not in {rules:?}");
+    }
+}

@@ -1,0 +1,87 @@
+//! Claude Code's tools, and what in each one's input needs judging.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::access::Place;
+use super::{Judged, Policy, ToolIntent, globs, paths, quote, shell};
+use crate::text;
+
+impl Policy {
+    pub(super) fn check_call(&self, folder: &Path, tool: &str, input: &Value) -> Judged {
+        // The CLI takes either name for its subagent tool.
+        let tool = if tool == "Task" { "Agent" } else { tool };
+        if !self.offers(tool) {
+            let offered = self.tools().join(", ");
+            let advice = if offered.is_empty() { "Answer without it".to_owned() } else { format!("Use {offered}") };
+            return Err(format!("The tool {} is not available in this run. {advice}.", quote(tool)));
+        }
+        let optional = |key: &str| match &input[key] {
+            Value::Null => Ok(None),
+            Value::String(text) => Ok(Some(text.as_str())),
+            _ => Err(format!("{tool} needs `{key}` as a string.")),
+        };
+        let required = |key: &str| optional(key)?.ok_or_else(|| format!("{tool} needs `{key}` as a string."));
+        match tool {
+            "Read" => self.check_path(folder, required("file_path")?, Self::check_read),
+            "Write" | "Edit" => self.check_path(folder, required("file_path")?, Self::check_write),
+            "NotebookEdit" => self.check_path(folder, required("notebook_path")?, Self::check_write),
+            "Grep" => self.check_path(folder, optional("path")?.unwrap_or("."), Self::check_read),
+            "Glob" => {
+                let pattern = required("pattern")?;
+                self.check_path(folder, optional("path")?.unwrap_or("."), |policy, base| {
+                    policy.check_read(base)?;
+                    policy.check_glob(&base.real, pattern)
+                })
+            }
+            "Bash" if !matches!(input["dangerouslyDisableSandbox"], Value::Null | Value::Bool(false)) => {
+                Err("Commands may not leave the sandbox. Run it without `dangerouslyDisableSandbox`.".to_owned())
+            }
+            "Bash" => shell::check(self, folder, required("command")?),
+            "Agent" if !input["isolation"].is_null() => {
+                Err("Subagents work in this folder. Call the tool without `isolation`.".to_owned())
+            }
+            "WebFetch" => match required("url")?.split_once("://") {
+                Some((scheme, _)) if ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)) => Ok(()),
+                _ => Err("WebFetch takes only http and https addresses.".to_owned()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn offers(&self, tool: &str) -> bool {
+        // The tool through which a run with a schema gives its answer.
+        tool == "StructuredOutput"
+            || (tool.starts_with("mcp__") && self.has(ToolIntent::Mcp))
+            || self.intents.iter().any(|intent| intent.tools().contains(&tool))
+    }
+
+    /// The CLI trims a path, expands `~` and applies `..` to the text, whereas the kernel applies `..` after following
+    /// links. A path must pass under both readings.
+    fn check_path(&self, folder: &Path, written: &str, check: impl Fn(&Self, &Place) -> Judged) -> Judged {
+        let trimmed = text::trim(written);
+        let tidied = match (Path::new(trimmed).strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => paths::normalize(home, rest),
+            (Ok(_), None) => return Err("`~` has no meaning in this run. Use an absolute path.".to_owned()),
+            (Err(_), _) => paths::normalize(folder, Path::new(trimmed)),
+        };
+        check(self, &Place::find_as(folder, &tidied, written)?)?;
+        if trimmed != written || written.contains("..") {
+            check(self, &Place::find(folder, written)?)?;
+        }
+        Ok(())
+    }
+
+    /// A pattern can hold a folder of its own, as `/etc/*` and `../*` do.
+    fn check_glob(&self, base: &Path, pattern: &str) -> Judged {
+        for alternative in globs::alternatives(pattern).ok_or("The pattern has too many alternatives. Split it up.")? {
+            let (fixed, rest) = globs::split_fixed(&alternative);
+            if rest.split('/').any(|name| name == "..") {
+                return Err("A pattern may not have `..` after a wildcard. Give the folder as `path`.".to_owned());
+            }
+            self.check_path(base, fixed, Self::check_read)?;
+        }
+        Ok(())
+    }
+}

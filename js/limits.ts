@@ -1,1 +1,2 @@
-export {};
+export * from "./generated/limits-schemas.js";
+export * from "./limits/index.js";

@@ -1,1 +1,104 @@
-//! Bindings for `limits`.
+//! Bindings for `limits`. Most take a tape, and answer over the same cells.
+
+use std::io;
+
+use napi::Either;
+use napi::bindgen_prelude::{Float64ArraySlice, Function, Unknown, Utf16String};
+use napi_derive::napi;
+use serde::Serialize;
+
+use super::read::read;
+use super::to_json;
+use crate::error::{Class, Result};
+use crate::limits::tape::{self, Node, Tape};
+use crate::limits::{check, file, lift, parse, report, resolve, sections};
+
+/// The text of the answer, or the number of cells that it needs.
+type Answer = Either<Utf16String, f64>;
+
+fn over_tape<T: Serialize>(
+    mut cells: Float64ArraySlice,
+    text: &[u16],
+    work: impl FnOnce(Node) -> Result<T>,
+) -> napi::Result<Answer> {
+    // SAFETY: the array is private to js/limits/tape.ts and not shared, and no JavaScript runs while it is borrowed.
+    #[allow(unsafe_code)]
+    let cells = unsafe { cells.as_mut() };
+    let result = work(Tape { cells, text }.root())?;
+    Ok(match tape::write(&result, cells) {
+        Ok(text) => Either::A(text.into()),
+        Err(needed) => Either::B(needed as f64),
+    })
+}
+
+macro_rules! tape_exports {
+    ($($name:ident => $work:expr,)+) => {$(
+        #[napi(catch_unwind)]
+        pub fn $name(cells: Float64ArraySlice, text: Utf16String) -> napi::Result<Answer> {
+            over_tape(cells, &text, $work)
+        }
+    )+};
+}
+
+tape_exports! {
+    parse_limits => parse::parse,
+    overrides_for_pool => |selectors| Ok(resolve::overrides_for_pool(selectors)),
+    resolve_limits => |request| Ok(resolve::resolve(request)),
+    check_limits => check::check,
+    resolve_capacity => |request| Ok(sections::capacity(request)),
+    resolve_shepherd => |section| Ok(sections::shepherd(section)),
+    resolve_pace => |section| Ok(sections::pace(section)),
+    lift_key => lift::key,
+    lift_question => lift::question,
+    grant_from_answer => lift::grant,
+}
+
+#[napi(catch_unwind)]
+pub fn parse_grants(cells: Float64ArraySlice, text: Utf16String, path: String) -> napi::Result<Answer> {
+    over_tape(cells, &text, |document| file::parse_grants(&path, document))
+}
+
+/// Why a file could not be read. Node knows the names of the error numbers.
+#[napi(object)]
+pub struct Unreadable {
+    pub errno: Option<i32>,
+    pub detail: String,
+}
+
+impl From<io::Error> for Unreadable {
+    fn from(error: io::Error) -> Self {
+        Self { errno: error.raw_os_error(), detail: error.to_string() }
+    }
+}
+
+fn text_or_failure(read: io::Result<String>) -> Either<String, Unreadable> {
+    read.map_or_else(|error| Either::B(error.into()), Either::A)
+}
+
+#[napi(catch_unwind)]
+pub fn read_limits_text(path: String) -> Either<String, Unreadable> {
+    text_or_failure(file::read_text(&path))
+}
+
+#[napi(catch_unwind)]
+pub fn read_grants_text(path: String) -> Either<String, Unreadable> {
+    text_or_failure(file::read_grants_text(&path))
+}
+
+#[napi(catch_unwind)]
+pub fn json_syntax_fault(text: String) -> String {
+    file::syntax_fault(&text)
+}
+
+#[napi(catch_unwind)]
+pub fn limits_report(
+    plan: Unknown,
+    ledger: Unknown,
+    iso: String,
+    epoch_ms: f64,
+    parse_date: Function<String, f64>,
+) -> napi::Result<String> {
+    let (plan, ledger) = (read(plan, "plan", Class::TypeError)?, read(ledger, "ledger", Class::TypeError)?);
+    let parse = |text: &str| parse_date.call(text.into()).ok().filter(|epoch_ms| !epoch_ms.is_nan());
+    Ok(to_json(&report::report(&plan, &ledger, &report::Clock { iso, epoch_ms, parse: &parse })))
+}

@@ -1,0 +1,69 @@
+import type { Grant, ResolvedLimits } from "../generated/limits.js";
+import { isoText } from "./dates.js";
+import { callWithTape } from "./tape.js";
+
+/** How much of a pool's five-hour window is used. */
+export interface FiveHourReading {
+  /** The percentage used. */
+  fiveHour: number;
+  /** When the window ends. */
+  resetsAt: Date;
+}
+
+/** A request to the owner to raise a pool's ceiling until its window ends. */
+export interface LiftQuestion {
+  /** The pool. */
+  pool: string;
+  /** The window's `liftKey`. Add it to `asked` once the question is sent. */
+  key: string;
+  /** When the window ends. */
+  resetsAt: Date;
+  /** The ceiling asked for. */
+  liftTo: number;
+  /** The question in words. */
+  text: string;
+}
+
+/** The owner's answer to a lift question. */
+export interface LiftAnswer {
+  /** The id under which the question was sent. */
+  questionId: string;
+  /** Only `"yes"` grants anything. */
+  answer: "yes" | "no";
+}
+
+/**
+ * Names one window of one pool, so that the owner is asked about it once.
+ * @throws RangeError for an Invalid Date.
+ */
+export function liftKey(pool: string, resetsAt: Date): string {
+  return callWithTape("liftKey", { pool, resetsAt: isoText(resetsAt) });
+}
+
+/** The question to ask when a pool has reached its ceiling and has a higher lift, or `null` if there is none to ask. */
+export function liftQuestion(input: {
+  /** The pool's limits now. */
+  limits: ResolvedLimits;
+  /** Its usage now. */
+  reading: FiveHourReading;
+  /** The keys of the windows already asked about. It is not changed. */
+  asked: ReadonlySet<string>;
+}): LiftQuestion | null {
+  const { limits, reading, asked } = input;
+  const question = callWithTape<Omit<LiftQuestion, "resetsAt"> | null>("liftQuestion", {
+    pool: limits.pool,
+    ceiling: limits.ceiling_five_hour,
+    lift: limits.lift ?? undefined,
+    fiveHour: reading.fiveHour,
+    resetsAt: isoText(reading.resetsAt),
+  });
+  if (question === null || asked.has(question.key)) return null;
+  const { pool, key, liftTo, text } = question;
+  return { pool, key, resetsAt: reading.resetsAt, liftTo, text };
+}
+
+/** The grant that a yes gives, lasting until the window ends, or `null` for any other answer. */
+export function grantFromAnswer(question: LiftQuestion, { questionId, answer }: LiftAnswer): Grant | null {
+  const { pool, liftTo, resetsAt } = question;
+  return callWithTape("grantFromAnswer", { pool, liftTo, resetsAt: isoText(resetsAt), questionId, answer });
+}

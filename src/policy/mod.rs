@@ -183,9 +183,14 @@ impl Policy {
         self.secrets.deny_rules(&folders.chain(left_by_cd).map(PathBuf::as_path).collect::<Vec<_>>())
     }
 
-    /// Variables that keep git's reading commands from writing the index, fetching, or starting a file monitor.
+    /// Variables for the agent's shell. They keep `npx` from fetching a tool that the project lacks, and git's reading
+    /// commands from writing the index, fetching, or starting a file monitor.
     pub fn shell_environment(&self) -> &'static [(&'static str, &'static str)] {
-        if !self.has(ToolIntent::ReadOnlyShell) || self.has(ToolIntent::Shell) {
+        if self.has(ToolIntent::Shell) {
+            let may_fetch = self.allowed_commands.iter().any(|words| matches!(words[0].as_str(), "npx" | "npm"));
+            return if may_fetch { &[] } else { &[("npm_config_yes", "false")] };
+        }
+        if !self.has(ToolIntent::ReadOnlyShell) {
             return &[];
         }
         &[

@@ -1,10 +1,284 @@
-//! Shell commands.
+//! Judges every command of a Bash script, in each folder and with each value that it might run with.
 
+mod expand;
+mod flags;
+mod guard;
+mod read_only;
+mod syntax;
+mod wildcard;
+mod world;
+
+use std::cell::Cell;
 use std::path::Path;
 
-use super::{Judged, Policy};
+use rustix::fs::Access;
 
-pub fn check(policy: &Policy, _: &Path, _: &str) -> Judged {
-    let _ = &policy.allowed_commands;
-    Err("The command cannot be judged.".to_owned())
+use super::access::Place;
+use super::{Judged, Policy, ToolIntent, paths};
+use expand::{Arg, PIPE_PATH, UNKNOWN};
+use syntax::{Block, BlockKind, Joint, Part, Redirect, RedirectKind, Script, Step, Word, deeper};
+use world::{Folder, Outcome, World, Worlds};
+
+/// Of words expanded and folder entries matched, for one call.
+const MAX_WORK: usize = 100_000;
+
+/// A loop over more values than this is judged once, with the value unknown.
+const MAX_UNROLLED: usize = 256;
+
+pub fn check(policy: &Policy, folder: &Path, command: &str) -> Judged {
+    let judge = Judge { policy, read_only: !policy.has(ToolIntent::Shell), budget: Budget(Cell::new(MAX_WORK)) };
+    let home = policy.home.as_deref().and_then(Path::to_str).map(|home| ("HOME".to_owned(), home.to_owned()));
+    let world = World {
+        folder: Some(Folder { named: folder.to_owned(), real: folder.to_owned() }),
+        previous_folder: None,
+        variables: home.into_iter().collect(),
+    };
+    judge.script(&syntax::parse(command, 0)?, world.into(), Context { input: Input::Inherited, depth: 0 }).map(drop)
+}
+
+struct Judge<'a> {
+    policy: &'a Policy,
+    read_only: bool,
+    budget: Budget,
+}
+
+struct Budget(Cell<usize>);
+
+impl Budget {
+    fn spend(&self, work: usize) -> Judged {
+        let left = self.0.get().checked_sub(work);
+        self.0.set(left.ok_or("The command expands to too much to judge. Narrow its wildcards, or split it up.")?);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    input: Input<'a>,
+    depth: usize,
+}
+
+impl Context<'_> {
+    fn deeper(self) -> Judged<Self> {
+        Ok(Self { depth: deeper(self.depth)?, ..self })
+    }
+}
+
+/// Where a command's standard input comes from.
+#[derive(Clone, Copy)]
+enum Input<'a> {
+    Inherited,
+    Pipe,
+    File,
+    Text(&'a Arg),
+}
+
+impl Judge<'_> {
+    fn script(&self, script: &Script, start: Worlds, context: Context) -> Judged<Outcome> {
+        let context = context.deeper()?;
+        let mut state = Outcome { success: start.clone(), failure: Worlds::default() };
+        let (mut list_start, mut joint) = (start, Joint::Then);
+        for pipeline in script.split_inclusive(|step| step.joint != Joint::Pipe) {
+            let worlds = match joint {
+                Joint::And => std::mem::take(&mut state.success),
+                Joint::Or => std::mem::take(&mut state.failure),
+                _ => std::mem::take(&mut state).all(),
+            };
+            if worlds.0.is_empty() {
+                // It seems never to run, and is judged all the same.
+                self.pipeline(pipeline, &list_start, context)?;
+            } else {
+                state.add(self.pipeline(pipeline, &worlds, context)?);
+                if matches!(joint, Joint::Then | Joint::Background) {
+                    list_start = worlds;
+                }
+            }
+            joint = pipeline[pipeline.len() - 1].joint;
+            if joint == Joint::Background {
+                self.refuse_if_read_only("run commands in the background")?;
+                state = Outcome::either(list_start.clone());
+            }
+        }
+        Ok(state)
+    }
+
+    fn pipeline(&self, steps: &[Step], worlds: &Worlds, context: Context) -> Judged<Outcome> {
+        let mut outcome = Outcome::default();
+        for world in &worlds.0 {
+            for (index, step) in steps.iter().enumerate() {
+                let input = if index == 0 { context.input } else { Input::Pipe };
+                outcome.add(self.step(step, world, Context { input, ..context })?);
+            }
+        }
+        Ok(match steps {
+            [only] if only.negated => Outcome { success: outcome.failure, failure: outcome.success },
+            [_] => outcome,
+            // Each part of a pipeline has a shell of its own.
+            _ => Outcome::either(worlds.clone()),
+        })
+    }
+
+    fn step(&self, step: &Step, world: &World, context: Context) -> Judged<Outcome> {
+        self.budget.spend(1 + world.variables.len())?;
+        for word in step.words.iter().chain(step.redirects.iter().map(|redirect| &redirect.target)) {
+            self.substitutions(word, world, context)?;
+        }
+        let text = step.redirects.iter().rfind(|redirect| redirect.kind == RedirectKind::Text);
+        let text = text.map(|redirect| self.expand_whole(&redirect.target, world));
+        let mut input = text.as_ref().map_or(context.input, Input::Text);
+        let mut may_not_start = false;
+        for redirect in step.redirects.iter().filter(|redirect| redirect.kind != RedirectKind::Text) {
+            self.redirect(redirect, world)?;
+            may_not_start |= redirect.target.bare() != Some("/dev/null");
+            if redirect.kind == RedirectKind::Read {
+                input = if matches!(redirect.target.0[..], [Part::Pipe(_)]) { Input::Pipe } else { Input::File };
+            }
+        }
+        let context = Context { input, ..context };
+        let mut outcome = match &step.block {
+            Some(block) => self.block(block, &step.words, world, context)?,
+            None => self.simple_command(step, world, context)?,
+        };
+        if may_not_start {
+            outcome.failure.add(world.clone().into());
+        }
+        Ok(outcome)
+    }
+
+    fn substitutions(&self, word: &Word, world: &World, context: Context) -> Judged {
+        for part in &word.0 {
+            let (scripts, input) = match part {
+                Part::Pattern(_) => continue,
+                Part::Variable { name, .. } if name == "?" => continue,
+                Part::Variable { .. } => (&[][..], context.input),
+                Part::Computed(scripts) => (&scripts[..], context.input),
+                Part::Pipe(script) => (std::slice::from_ref(script), Input::Pipe),
+            };
+            for script in scripts {
+                self.script(script, world.clone().into(), Context { input, ..context })?;
+            }
+            self.refuse_if_read_only("expand variables or substitute commands")?;
+        }
+        Ok(())
+    }
+
+    fn redirect(&self, redirect: &Redirect, world: &World) -> Judged {
+        for target in self.expand(&redirect.target, world)? {
+            let is_descriptor = target.text == "-" || target.text.bytes().all(|byte| byte.is_ascii_digit());
+            match redirect.kind {
+                _ if self.is_stream(&target) => {}
+                RedirectKind::Duplicate if is_descriptor => {}
+                RedirectKind::Read if !self.read_only && target.known().is_none() => {}
+                RedirectKind::Read => self.policy.check_read(&world.place(&target)?)?,
+                _ if self.read_only => {
+                    return Err(
+                        "This shell is read-only, so it cannot redirect to a file. Let the output print.".to_owned()
+                    );
+                }
+                _ => self.policy.check_write(&world.place(&target)?)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A path that holds nothing. The others reopen a descriptor, which could turn `<file` into a way to write it.
+    fn is_stream(&self, arg: &Arg) -> bool {
+        let others = [PIPE_PATH, "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/dev/zero", "/dev/urandom"];
+        arg.text == "/dev/null" || (!self.read_only && others.contains(&arg.text.as_str()))
+    }
+
+    fn block(&self, block: &Block, words: &[Word], world: &World, context: Context) -> Judged<Outcome> {
+        let through_parts = |mut worlds: Worlds, each_may_be_skipped: bool| -> Judged<Worlds> {
+            for part in &block.parts {
+                let after = self.script(part, worlds.clone(), context)?.all();
+                if each_may_be_skipped || after.0.is_empty() { worlds.add(after) } else { worlds = after }
+            }
+            Ok(worlds)
+        };
+        let repeatedly = |mut worlds: Worlds| loop {
+            let after = through_parts(worlds.clone(), true)?;
+            if after == worlds {
+                return Judged::Ok(worlds);
+            }
+            worlds = after;
+        };
+        let start = Worlds::from(world.clone());
+        let after = match &block.kind {
+            BlockKind::Group => return through_parts(start, false).map(Outcome::either),
+            BlockKind::Subshell => return through_parts(start.clone(), false).map(|_| Outcome::either(start)),
+            BlockKind::Branches => through_parts(start, true)?,
+            BlockKind::While => repeatedly(start)?,
+            BlockKind::For(variable) => {
+                let values = self.expand_all(words, world)?;
+                let with = |mut worlds: Worlds, value: &str| {
+                    worlds.0.iter_mut().for_each(|world| drop(world.variables.insert(variable.clone(), value.into())));
+                    worlds
+                };
+                values.iter().try_for_each(|value| self.check_names_no_secret(value, world))?;
+                if (1..=MAX_UNROLLED).contains(&values.len()) {
+                    values.iter().try_fold(start, |worlds, value| through_parts(with(worlds, &value.text), false))?
+                } else {
+                    repeatedly(with(start, &UNKNOWN.to_string()))?
+                }
+            }
+        };
+        self.refuse_if_read_only("run loops, conditionals or functions")?;
+        Ok(Outcome::either(after))
+    }
+
+    fn expand_all(&self, words: &[Word], world: &World) -> Judged<Vec<Arg>> {
+        words.iter().try_fold(Vec::new(), |mut args, word| {
+            args.extend(self.expand(word, world)?);
+            Ok(args)
+        })
+    }
+
+    fn simple_command(&self, step: &Step, world: &World, context: Context) -> Judged<Outcome> {
+        let (assignments, words) =
+            step.words.split_at(step.words.iter().take_while(|word| word.assigns().is_some()).count());
+        let assignments: Vec<Arg> = assignments.iter().map(|word| self.expand_whole(word, world)).collect();
+        let args = self.expand_all(words, world)?;
+        if self.read_only {
+            return self.read_only_command(&assignments, &args, world, context);
+        }
+        // What `echo` prints into a pipe may become another command's arguments.
+        let prints_text =
+            step.joint != Joint::Pipe && args.first().is_some_and(|name| matches!(&*name.text, "echo" | "printf"));
+        if prints_text && assignments.is_empty() && args.get(1).is_none_or(|flag| flag.text != "-v") {
+            return Ok(Outcome::either(world.clone()));
+        }
+        self.guarded_command(&assignments, &args, world, context)
+    }
+
+    /// `cd` applies `..` to the folder's name, and follows links only if that leads nowhere.
+    fn change_folder(&self, target: &Arg, world: &World) -> Judged<Outcome> {
+        let (Some(text), Some(from)) = (target.known(), &world.folder) else {
+            let folder = world.place(target).ok().map(|place| Folder { named: place.real.clone(), real: place.real });
+            return Ok(Outcome { success: world.moved_to(folder).into(), failure: world.clone().into() });
+        };
+        let named = paths::normalize(&from.named, Path::new(text));
+        let (by_name, by_links) = (Place::find_as(&from.real, &named, text)?, Place::find(&from.real, text)?);
+        self.policy.check_read(&by_name)?;
+        let mut outcome = Outcome::default();
+        if by_links.real != by_name.real {
+            self.policy.check_read(&by_links)?;
+            outcome
+                .success
+                .add(world.moved_to(Some(Folder { named: by_links.real.clone(), real: by_links.real })).into());
+        }
+        if rustix::fs::access(from.named.join(text).join("."), Access::EXEC_OK).is_err() || !by_name.real.is_dir() {
+            outcome.failure.add(world.clone().into());
+        }
+        outcome.success.add(world.moved_to(Some(Folder { named, real: by_name.real })).into());
+        Ok(outcome)
+    }
+
+    fn refuse_if_read_only(&self, action: &str) -> Judged {
+        if self.read_only {
+            return Err(format!(
+                "This shell is read-only and does not {action}. Run plain commands, one step at a time."
+            ));
+        }
+        Ok(())
+    }
 }

@@ -1,0 +1,121 @@
+//! Splits a command's arguments into flags and operands, as `getopt` does.
+//!
+//! A specification lists flags between spaces. `-abc` are three short ones and `--all` a long one. A closing `=` means
+//! that they take a value, and `?` that they may have one attached. `-#` admits a count such as `-20`.
+
+use super::expand::Arg;
+
+pub type Spec<'a> = &'a [&'static str];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Nothing,
+    Value,
+    AttachedValue,
+}
+
+pub struct Flag {
+    /// `-a` or `--all`.
+    pub name: String,
+    pub value: Option<Arg>,
+    pub is_listed: bool,
+}
+
+#[derive(Default)]
+pub struct Parsed<'a> {
+    pub flags: Vec<Flag>,
+    pub operands: Vec<&'a Arg>,
+    /// Everything from the first operand on. Programs that do not reorder their arguments take all of it as operands.
+    pub tail: &'a [Arg],
+}
+
+impl<'a> Parsed<'a> {
+    pub fn new(args: &'a [Arg], spec: Spec) -> Self {
+        Self::read(args, spec, false)
+    }
+
+    /// Stops at the first operand, as a program that runs another does.
+    pub fn leading(args: &'a [Arg], spec: Spec) -> Self {
+        Self::read(args, spec, true)
+    }
+
+    fn read(args: &'a [Arg], spec: Spec, stops: bool) -> Self {
+        let mut parsed = Self::default();
+        let mut rest = args.iter();
+        let mut flags_ended = false;
+        while let Some(arg) = rest.next() {
+            if flags_ended || !arg.text.starts_with('-') || arg.text == "-" {
+                if parsed.operands.is_empty() {
+                    parsed.tail = &args[args.len() - rest.len() - 1..];
+                }
+                parsed.operands.push(arg);
+                if stops {
+                    break;
+                }
+            } else if arg.text == "--" {
+                flags_ended = true;
+            } else if arg.text.starts_with("--") {
+                parsed.read_long(&arg.text, spec, &mut rest);
+            } else {
+                parsed.read_short(&arg.text[1..], spec, &mut rest);
+            }
+        }
+        parsed
+    }
+
+    fn read_long(&mut self, text: &str, spec: Spec, rest: &mut impl Iterator<Item = &'a Arg>) {
+        let (name, attached) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(Arg::new(value))));
+        let exact = entries(spec).find(|(listed, _)| *listed == name);
+        // Programs take any unambiguous start of a long flag.
+        let meant = exact.or_else(|| entries(spec).find(|(listed, _)| listed.starts_with(name)));
+        let (name, takes) = meant.unwrap_or((name, Takes::Nothing));
+        let is_listed = exact.is_some() && (attached.is_none() || takes != Takes::Nothing);
+        let value = attached.or_else(|| (takes == Takes::Value).then(|| rest.next().cloned()).flatten());
+        self.flags.push(Flag { name: name.to_owned(), value, is_listed });
+    }
+
+    fn read_short(&mut self, cluster: &str, spec: Spec, rest: &mut impl Iterator<Item = &'a Arg>) {
+        for (at, letter) in cluster.char_indices() {
+            let is_it = |listed: &str| listed[1..].contains(letter) || (letter.is_ascii_digit() && listed == "-#");
+            let takes =
+                entries(spec).find(|(listed, _)| !listed.starts_with("--") && is_it(listed)).map(|entry| entry.1);
+            let attached = Some(&cluster[at + letter.len_utf8()..]).filter(|text| !text.is_empty());
+            let value = match takes {
+                Some(Takes::Value) => attached.map(Arg::new).or_else(|| rest.next().cloned()),
+                Some(Takes::AttachedValue) => attached.map(Arg::new),
+                _ => None,
+            };
+            let ends_cluster = value.is_some();
+            self.flags.push(Flag { name: format!("-{letter}"), value, is_listed: takes.is_some() });
+            if ends_cluster {
+                break;
+            }
+        }
+    }
+
+    /// Whether any of `names`, given between spaces, is present.
+    pub fn has(&self, names: &str) -> bool {
+        self.flags.iter().any(|flag| is_among(&flag.name, names))
+    }
+
+    pub fn values(&self, names: &'static str) -> impl Iterator<Item = &Arg> {
+        self.flags.iter().filter(move |flag| is_among(&flag.name, names)).filter_map(|flag| flag.value.as_ref())
+    }
+
+    pub fn unlisted(&self) -> Option<&str> {
+        self.flags.iter().find(|flag| !flag.is_listed).map(|flag| flag.name.as_str())
+    }
+}
+
+fn entries(spec: Spec<'_>) -> impl Iterator<Item = (&'static str, Takes)> {
+    spec.iter().flat_map(|list| list.split_ascii_whitespace()).map(|entry| match entry.split_at(entry.len() - 1) {
+        (name, "=") => (name, Takes::Value),
+        (name, "?") => (name, Takes::AttachedValue),
+        _ => (entry, Takes::Nothing),
+    })
+}
+
+/// The rule tables keep lists of words as one string.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}

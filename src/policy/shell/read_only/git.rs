@@ -1,0 +1,190 @@
+//! The git commands that only read.
+
+use std::path::Path;
+
+use super::super::expand::{Arg, shown};
+use super::super::flags::{Parsed, Spec, is_among};
+use super::super::world::{Folder, World};
+use super::super::{Judge, Judged};
+use crate::policy::access::Place;
+use crate::policy::{paths, quote};
+
+pub const GLOBAL_FLAGS: &str = "-P -Cc= --no-pager --no-optional-locks --literal-pathspecs --version";
+
+/// Settings for `-c` that start no program.
+const SETTINGS: &str =
+    "color.ui=false color.ui=never color.ui=always core.pager=cat core.quotepath=off core.quotepath=false";
+
+const DIFF: &str = "-abpRsuwWz -BCMU? -GS= --abbrev? --binary --check --color? --color-moved? --color-words? \
+    --compact-summary --diff-algorithm= --diff-filter= --dirstat? --exit-code --find-copies? --find-renames? --full-index \
+    --function-context --histogram --ignore-all-space --ignore-blank-lines --ignore-space-at-eol --ignore-space-change \
+    --minimal --name-only --name-status --no-color --no-ext-diff --no-patch --no-prefix --no-renames --no-textconv \
+    --numstat --patch --patience --pickaxe-all --pickaxe-regex --quiet --raw --relative --shortstat --stat? --summary \
+    --unified? --word-diff?";
+
+const HISTORY: &str = "-# -EFgim -n= --abbrev-commit --after= --all --all-match --ancestry-path --author= --before= \
+    --branches? --cherry-pick --committer= --count --date= --date-order --decorate? --first-parent --follow --format? \
+    --full-history --graph --grep= --invert-grep --left-right --max-count= --max-parents? --merges --no-decorate \
+    --no-merges --no-walk --not --oneline --parents --pretty? --regexp-ignore-case --relative-date --remotes? --reverse \
+    --simplify-by-decoration --since= --skip= --source --tags? --topo-order --until=";
+
+const REFS: &str =
+    "--color? --contains? --format= --merged? --no-color --no-contains? --no-merged? --points-at= --sort=";
+
+/// With one of these, `branch` and `tag` take their operands as filters rather than as names to create.
+const LISTING_FLAGS: &str = "-l --list --contains --no-contains --merged --no-merged --points-at";
+
+#[derive(Clone, Copy)]
+enum Operands {
+    /// Revisions and paths.
+    Any,
+    None,
+    One,
+    OnlyWhenListing,
+    /// `REV:path`. A bare object id could be any secret that was ever added.
+    FilesAtRevisions,
+    Among(&'static str),
+}
+
+/// A longer name comes before one that it starts with.
+#[rustfmt::skip]
+const COMMANDS: &[(&str, Operands, Spec)] = &[
+    ("status", Operands::Any, &["-bsvz -u? --branch --ignored? --long --porcelain? --short --show-stash --untracked-files?"]),
+    ("diff", Operands::Any, &[DIFF, "--cached --merge-base --staged"]),
+    ("diff-tree", Operands::Any, &[DIFF, "-r --no-commit-id --root"]),
+    ("log", Operands::Any, &[DIFF, HISTORY, "-L="]),
+    ("show", Operands::Any, &[DIFF, HISTORY]),
+    ("rev-list", Operands::Any, &[HISTORY]),
+    ("shortlog", Operands::Any, &["-ens --email --numbered --summary", HISTORY]),
+    ("reflog show", Operands::Any, &[HISTORY]),
+    ("reflog", Operands::Among("HEAD"), &[HISTORY]),
+    ("blame", Operands::Any, &["-eflnpstw -CM? -L= --date= --line-porcelain --porcelain --show-email --since="]),
+    ("ls-files", Operands::Any, &["-cdimostuz --cached --deleted --directory --error-unmatch --exclude-standard \
+        --full-name --ignored --modified --others --stage"]),
+    ("ls-tree", Operands::Any, &["-dlrtz --full-name --long --name-only"]),
+    ("cat-file", Operands::FilesAtRevisions, &["-epst"]),
+    ("check-ignore", Operands::Any, &["-qv --verbose"]),
+    ("rev-parse", Operands::Any, &["-q --abbrev-ref? --git-common-dir --git-dir --is-inside-work-tree \
+        --is-shallow-repository --quiet --short? --show-cdup --show-prefix --show-toplevel --symbolic-full-name --verify"]),
+    ("merge-base", Operands::Any, &["-a --all --fork-point --is-ancestor"]),
+    ("describe", Operands::Any, &["--abbrev? --all --always --contains --dirty? --exact-match --long --match= --tags"]),
+    ("name-rev", Operands::Any, &["--name-only --tags"]),
+    ("cherry", Operands::Any, &["-v"]),
+    ("show-ref", Operands::Any, &["-dq --hash --head --heads --quiet --tags --verify"]),
+    ("for-each-ref", Operands::Any, &[REFS, "--count="]),
+    ("symbolic-ref", Operands::One, &["-q --quiet --short"]),
+    ("branch", Operands::OnlyWhenListing, &[REFS, "-alrv --all --list --remotes --show-current --verbose"]),
+    ("tag", Operands::OnlyWhenListing, &[REFS, "-l -n? --list"]),
+    ("remote get-url", Operands::One, &["--all --push"]),
+    ("remote", Operands::None, &["-v --verbose"]),
+    ("stash list", Operands::None, &["--date= --oneline"]),
+    ("stash show", Operands::One, &["-p --name-only --name-status --patch --stat"]),
+    ("worktree list", Operands::None, &["-v --porcelain"]),
+    ("submodule status", Operands::None, &[]),
+    ("count-objects", Operands::None, &["-Hv"]),
+    ("config", Operands::Among("user.name user.email remote.origin.url"), &["--get"]),
+    ("version", Operands::None, &[]),
+];
+
+impl Judge<'_> {
+    pub(super) fn check_reading_git(&self, args: &[Arg], world: &World) -> Judged {
+        let refused = |advice: &str| Err(format!("{} is not allowed in this read-only shell. {advice}", shown(args)));
+        let global = Parsed::leading(&args[1..], &[GLOBAL_FLAGS]);
+        if global.unlisted().is_some()
+            || global.values("-c").any(|setting| !is_among(&paths::fold(&setting.text), SETTINGS))
+        {
+            return refused("Leave out the options before git's command.");
+        }
+        let world = &self.git_folder(&global, world)?;
+        let folder = world.place(&Arg::new("."))?.real;
+        self.policy.check_read(&Place::find(&folder, ".")?)?;
+        let top = work_tree(&folder)?;
+        if global.tail.is_empty() && global.has("--version") {
+            return Ok(());
+        }
+
+        let is_called =
+            |name: &str| name.split(' ').eq(global.tail.iter().take(name.split(' ').count()).map(|arg| &arg.text));
+        let Some(&(name, operands, flags)) = COMMANDS.iter().find(|(name, ..)| is_called(name)) else {
+            return refused("Use git status, log, diff, show, blame or ls-files, and the Grep tool to search.");
+        };
+        let (words, rest) = args.split_at(args.len() - global.tail.len() + name.split(' ').count());
+        let parsed = Parsed::new(rest, flags);
+        if let Some(flag) = parsed.unlisted() {
+            return refused(&format!("{} is not among its harmless flags. Run it without that flag.", quote(flag)));
+        }
+        let mut values = parsed.flags.iter().filter_map(|flag| flag.value.as_ref());
+        // `%G` and `%(signature)` start gpg. A value like a flag would be one if git did not take it as a value.
+        let is_risky =
+            |value: &Arg| ["%G", "signature"].iter().any(|word| value.text.contains('%') && value.text.contains(word));
+        if values.any(|value| value.pattern.is_some() || value.text.starts_with("--") || is_risky(value))
+            || words.iter().any(|word| word.pattern.is_some())
+        {
+            return refused("Give its flags plain, quoted values.");
+        }
+        let fits = match (operands, parsed.operands.as_slice()) {
+            (Operands::Any, _) | (_, []) | (Operands::One, [_]) => true,
+            (Operands::OnlyWhenListing, _) => parsed.has(LISTING_FLAGS),
+            (Operands::FilesAtRevisions, all) => {
+                !parsed.has("-p") && all.len() == 1 || all.iter().all(|arg| arg.text.contains(':'))
+            }
+            (Operands::Among(list), [only]) => is_among(&only.text, list),
+            _ => false,
+        };
+        if !fits {
+            return refused("Only the forms that list or show are.");
+        }
+
+        let mut places = Vec::new();
+        for operand in parsed.operands.iter().copied().chain(parsed.values("-L").filter(|_| name == "log")) {
+            if [":!", ":^", ":(exclude)"].iter().any(|magic| operand.text.starts_with(magic))
+                && !operand.text.contains('/')
+            {
+                continue;
+            }
+            if operand.text.starts_with(":(") && !operand.text.starts_with(":(exclude)") {
+                return refused("Name paths without `:(…)`.");
+            }
+            for (colon, _) in operand.text.match_indices(':') {
+                let path = &operand.text[colon + 1..];
+                let from_folder = path.starts_with("./") || path.starts_with("../") || name == "log";
+                self.budget.spend(1 + path.len() / 8)?;
+                self.policy.check_read(&Place::find(top.filter(|_| !from_folder).unwrap_or(&folder), path)?)?;
+            }
+            let place = world.place(operand)?;
+            self.policy.check_read(&place)?;
+            places.push((place.real, paths::normalize(&folder, Path::new(&operand.text))));
+        }
+        // Given a path outside the repository, `git diff` compares whole folders on disk, untracked secrets included.
+        let is_tracked_place = |path: &Path| top.is_some_and(|top| path.starts_with(top));
+        let stays_inside = places.iter().all(|(real, named)| is_tracked_place(real) && is_tracked_place(named));
+        let both_exist = places.iter().filter(|(real, _)| real.exists()).count() > 1;
+        if name == "diff" && both_exist && !stays_inside && places.iter().any(|(real, _)| real.is_dir()) {
+            return refused("Compare files, or paths inside the repository.");
+        }
+        Ok(())
+    }
+
+    /// The world as git sees it after its `-C` flags.
+    pub fn git_folder(&self, global: &Parsed, world: &World) -> Judged<World> {
+        global.values("-C").try_fold(world.clone(), |world, folder| {
+            let Ok(place) = world.place(folder) else { return Ok(world.moved_to(None)) };
+            self.policy.check_read(&place)?;
+            Ok(world.moved_to(Some(Folder { named: place.real.clone(), real: place.real })))
+        })
+    }
+}
+
+/// The top of the work tree that git would find from `folder`. A folder with a `HEAD` may pass for a bare repository,
+/// whose `config` is an ordinary file that a model could have written to make git run anything.
+fn work_tree(folder: &Path) -> Judged<Option<&Path>> {
+    for candidate in folder.ancestors() {
+        if candidate.join(".git/HEAD").exists() || candidate.join(".git").is_file() {
+            return Ok(Some(candidate));
+        }
+        if candidate.join("HEAD").symlink_metadata().is_ok_and(|head| !head.is_dir()) {
+            return Err("This folder looks like a bare repository. Run git from the work folder.".to_owned());
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,59 @@
+//! Running tree-sitter on text from a model.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+/// Some texts take the grammar quadratic time. Real commands of the largest size need a small part of this.
+const MAX_PARSE_TIME: Duration = Duration::from_millis(500);
+
+/// An ordinary character of a word, to the grammar.
+const PLAIN: u8 = b'%';
+
+thread_local! {
+    static PARSER: RefCell<Parser> = RefCell::new({
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits this tree-sitter");
+        parser
+    });
+}
+
+/// `None` for a tree with any error: the parser recovers by dropping text, which the shell would still run.
+pub fn parse(source: &str) -> Option<Tree> {
+    let text = masked(source);
+    let deadline = Instant::now() + MAX_PARSE_TIME;
+    let mut progress = |state: &ParseState| {
+        if state.has_error() || Instant::now() > deadline { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    PARSER.with_borrow_mut(|parser| {
+        parser.reset();
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        let tree = parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))?;
+        (!tree.root_node().has_error()).then_some(tree)
+    })
+}
+
+/// Hides, byte for byte, what is plain text to Bash but trips the grammar: it takes `\r` and `\ ` for spaces, and its
+/// scanner hands wide characters to `isdigit`, which reads out of bounds.
+fn masked(source: &str) -> Vec<u8> {
+    let is_ordinary = |byte: u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\t' | b'\n');
+    let mut text: Vec<u8> = source.bytes().map(|byte| if is_ordinary(byte) { byte } else { PLAIN }).collect();
+    let mut at = 0;
+    while at + 1 < text.len() {
+        if text[at] == b'\\' {
+            // These keep a meaning: a quote may close single quotes, and `<<\EOF` must still match its last line.
+            if !matches!(text[at + 1], b'\'' | b'\n') && !text[..at].ends_with(b"<<") {
+                text[at..at + 2].fill(PLAIN);
+            }
+            at += 1;
+        }
+        at += 1;
+    }
+    text
+}
+
+pub fn children<'tree>(node: Node<'tree>) -> Vec<Node<'tree>> {
+    node.children(&mut node.walk()).collect()
+}

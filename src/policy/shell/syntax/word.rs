@@ -1,0 +1,319 @@
+//! The quotes and expansions of one word.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::tree::children;
+use super::{Script, deeper, parse, steps, unreadable};
+use crate::policy::Judged;
+
+/// Marks where quotes opened. Even empty ones keep a word alive, and stop `~` and `{a..z}` from expanding.
+pub const EMPTY_QUOTES: char = '\u{1}';
+
+#[derive(Default)]
+pub struct Word(pub Vec<Part>);
+
+pub enum Part {
+    /// Text in which a backslash stands before each quoted character that could otherwise expand.
+    Pattern(String),
+    Variable {
+        name: String,
+        quoted: bool,
+    },
+    /// A value that only running can tell, and the scripts that would run.
+    Computed(Vec<Script>),
+    /// `<(…)` or `>(…)`.
+    Pipe(Script),
+}
+
+impl Word {
+    pub fn literal(text: &str) -> Self {
+        let mut word = Self::default();
+        text.chars().for_each(|character| push_quoted(word.pattern(), character));
+        word
+    }
+
+    /// The pattern of a word that holds no expansion.
+    pub fn bare(&self) -> Option<&str> {
+        if let [Part::Pattern(pattern)] = self.0.as_slice() { Some(pattern) } else { None }
+    }
+
+    /// The variable that a word such as `name=value` sets.
+    pub fn assigns(&self) -> Option<&str> {
+        let Some(Part::Pattern(start)) = self.0.first() else { return None };
+        let (name, rest) = start.split_at(name_length(start));
+        (!name.is_empty() && (rest.starts_with('=') || rest.starts_with("+="))).then_some(name)
+    }
+
+    fn pattern(&mut self) -> &mut String {
+        if !matches!(self.0.last(), Some(Part::Pattern(_))) {
+            self.0.push(Part::Pattern(String::new()));
+        }
+        let Some(Part::Pattern(pattern)) = self.0.last_mut() else { unreachable!("one was just added") };
+        pattern
+    }
+}
+
+pub fn push_quoted(pattern: &mut String, character: char) {
+    if character.is_ascii_punctuation() && character != '/' {
+        pattern.push('\\');
+    }
+    pattern.push(character);
+}
+
+fn name_length(text: &str) -> usize {
+    if text.starts_with(|first: char| first.is_ascii_digit()) {
+        return 0;
+    }
+    text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()
+}
+
+/// Some tokens take in the space before them.
+pub fn start_of(node: Node, source: &str) -> usize {
+    let text = source.get(node.byte_range()).unwrap_or_default();
+    let mut rest = text;
+    while let Some(after) = rest.strip_prefix([' ', '\t', '\n']).or_else(|| rest.strip_prefix("\\\n")) {
+        rest = after;
+    }
+    node.start_byte() + text.len() - rest.len()
+}
+
+pub fn read(source: &str, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
+    let mut lexer = Lexer::new(source, range, nodes, depth)?;
+    if lexer.rest.starts_with('#') {
+        return Err(unreadable());
+    }
+    lexer.unquoted()?;
+    Ok(lexer.word)
+}
+
+/// The body of a here-document whose delimiter is not quoted.
+pub fn read_document(source: &str, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
+    let mut lexer = Lexer::new(source, range, nodes, depth)?;
+    lexer.quoted(None)?;
+    Ok(lexer.word)
+}
+
+/// Arithmetic, a test or a `${…}`: only the commands in it matter.
+pub fn read_opaque(source: &str, node: Node, depth: usize) -> Judged<Word> {
+    Ok(Word(vec![Part::Computed(scripts_in(source, node, depth)?)]))
+}
+
+fn scripts_in(source: &str, node: Node, depth: usize) -> Judged<Vec<Script>> {
+    let mut scripts = Vec::new();
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        let text = source.get(start_of(node, source)..node.end_byte()).ok_or_else(unreadable)?;
+        match node.kind() {
+            "command_substitution" if text.starts_with('`') => {
+                scripts.push(backquoted(&text[1..], depth)?.0);
+            }
+            "command_substitution" | "process_substitution" => scripts.push(substituted(source, node, depth)?),
+            // The grammar leaves some substitutions as text, and arithmetic runs even quoted ones.
+            _ if node.child_count() == 0
+                && node.is_named()
+                && ["$(", "`", "<(", ">("].iter().any(|s| text.contains(s)) =>
+            {
+                return Err(unreadable());
+            }
+            _ => pending.extend(children(node).into_iter().rev()),
+        }
+    }
+    Ok(scripts)
+}
+
+/// The script in `$(…)`, `<(…)` or `>(…)`.
+fn substituted(source: &str, node: Node, depth: usize) -> Judged<Script> {
+    match children(node).as_slice() {
+        [open, inside @ .., close] if close.kind() == ")" => {
+            steps::read(source, open.end_byte()..close.end_byte() - 1, inside.to_vec(), depth)
+        }
+        _ => Err(unreadable()),
+    }
+}
+
+/// The script that `text` holds up to its closing backquote, and what follows that.
+fn backquoted(text: &str, depth: usize) -> Judged<(Script, &str)> {
+    let mut inside = String::new();
+    let mut characters = text.chars();
+    loop {
+        match characters.next().ok_or_else(unreadable)? {
+            '`' => return Ok((parse(&inside, deeper(depth)?)?, characters.as_str())),
+            '\\' if characters.as_str().starts_with(['`', '\\', '$']) => inside.extend(characters.next()),
+            // Whether this backslash stays depends on the quotes around the substitution.
+            '\\' if characters.as_str().starts_with('"') => return Err(unreadable()),
+            other => inside.push(other),
+        }
+    }
+}
+
+struct Lexer<'a> {
+    source: &'a str,
+    rest: &'a str,
+    end: usize,
+    depth: usize,
+    /// The outermost nodes that nest, by where they start.
+    nested: BTreeMap<usize, Node<'a>>,
+    word: Word,
+}
+
+impl<'a> Lexer<'a> {
+    fn new(source: &'a str, range: Range<usize>, nodes: &[Node<'a>], depth: usize) -> Judged<Self> {
+        let rest = source.get(range.clone()).ok_or_else(unreadable)?;
+        let mut nested = BTreeMap::new();
+        let mut pending = if rest.contains(['(', '{', '[']) { nodes.to_vec() } else { Vec::new() };
+        while let Some(node) = pending.pop() {
+            match node.kind() {
+                "command_substitution" | "process_substitution" | "expansion" | "arithmetic_expansion" | "array" => {
+                    nested.insert(start_of(node, source), node);
+                }
+                _ => pending.extend(children(node)),
+            }
+        }
+        Ok(Self { source, rest, end: range.end, depth, nested, word: Word::default() })
+    }
+
+    fn next(&mut self) -> Option<char> {
+        let character = self.rest.chars().next()?;
+        self.rest = &self.rest[character.len_utf8()..];
+        Some(character)
+    }
+
+    fn skip(&mut self, text: &str) -> bool {
+        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
+    }
+
+    /// Passes over the node that the last character opened.
+    fn nested_node(&mut self) -> Judged<Node<'a>> {
+        let node = *self.nested.get(&(self.end - self.rest.len() - 1)).ok_or_else(unreadable)?;
+        self.rest = self.source.get(node.end_byte()..self.end).ok_or_else(unreadable)?;
+        Ok(node)
+    }
+
+    fn open_quotes(&mut self) {
+        self.word.pattern().push(EMPTY_QUOTES);
+    }
+
+    fn unquoted(&mut self) -> Judged {
+        while let Some(character) = self.next() {
+            match character {
+                '\\' => match self.next().ok_or_else(unreadable)? {
+                    '\n' => {}
+                    escaped => {
+                        self.open_quotes();
+                        push_quoted(self.word.pattern(), escaped);
+                    }
+                },
+                '\'' => {
+                    let (inside, rest) = self.rest.split_once('\'').ok_or_else(unreadable)?;
+                    self.open_quotes();
+                    inside.chars().for_each(|character| push_quoted(self.word.pattern(), character));
+                    self.rest = rest;
+                }
+                '"' => self.quoted(Some('"'))?,
+                '$' if self.skip("\"") => self.quoted(Some('"'))?,
+                '$' if self.skip("'") => self.c_quoted()?,
+                '$' => self.dollar(false)?,
+                '`' => self.backquotes()?,
+                '<' | '>' => {
+                    let script = substituted(self.source, self.nested_node()?, self.depth)?;
+                    self.word.0.push(Part::Pipe(script));
+                }
+                '(' => {
+                    let array = scripts_in(self.source, self.nested_node()?, self.depth)?;
+                    self.word.0.push(Part::Computed(array));
+                }
+                ' ' | '\t' | '\n' | ';' | '&' | '|' | ')' => return Err(unreadable()),
+                plain => self.word.pattern().push(plain),
+            }
+        }
+        Ok(())
+    }
+
+    fn quoted(&mut self, closer: Option<char>) -> Judged {
+        self.open_quotes();
+        loop {
+            let character = self.next();
+            if character == closer {
+                return Ok(());
+            }
+            match character.ok_or_else(unreadable)? {
+                '\\' if self.skip("\n") => {}
+                '\\' if self.rest.starts_with(|next| matches!(next, '$' | '`' | '\\') || Some(next) == closer) => {
+                    let escaped = self.next().ok_or_else(unreadable)?;
+                    push_quoted(self.word.pattern(), escaped);
+                }
+                '$' => self.dollar(true)?,
+                '`' => self.backquotes()?,
+                plain => push_quoted(self.word.pattern(), plain),
+            }
+        }
+    }
+
+    /// `$'…'`. Only escapes of ASCII characters are worked out.
+    fn c_quoted(&mut self) -> Judged {
+        self.open_quotes();
+        loop {
+            let character = match self.next().ok_or_else(unreadable)? {
+                '\'' => return Ok(()),
+                '\\' if self.rest.starts_with(|digit: char| digit.is_digit(8)) => self.coded(8, 3),
+                '\\' => match self.next().ok_or_else(unreadable)? {
+                    'n' => Some('\n'),
+                    't' => Some('\t'),
+                    'r' => Some('\r'),
+                    'e' => Some('\x1b'),
+                    'x' => self.coded(16, 2),
+                    'u' => self.coded(16, 4),
+                    itself @ ('\\' | '\'' | '"') => Some(itself),
+                    _ => None,
+                },
+                plain => Some(plain),
+            };
+            match character {
+                Some(character) => push_quoted(self.word.pattern(), character),
+                None => self.word.0.push(Part::Computed(Vec::new())),
+            }
+        }
+    }
+
+    fn coded(&mut self, radix: u32, most_digits: usize) -> Option<char> {
+        let length = self.rest.chars().take(most_digits).take_while(|digit| digit.is_digit(radix)).count();
+        let (digits, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        u8::from_str_radix(digits, radix).ok().filter(|code| (2..0x80).contains(code)).map(char::from)
+    }
+
+    fn backquotes(&mut self) -> Judged {
+        let (script, rest) = backquoted(self.rest, self.depth)?;
+        self.rest = rest;
+        self.word.0.push(Part::Computed(vec![script]));
+        Ok(())
+    }
+
+    fn dollar(&mut self, quoted: bool) -> Judged {
+        let braced = self.rest.strip_prefix('{').map(|inside| inside.split_at(name_length(inside)));
+        let (name, rest) = match braced {
+            Some((name, rest)) if !name.is_empty() && rest.starts_with('}') => (name, &rest[1..]),
+            _ if self.rest.starts_with(|next: char| next.is_ascii_digit() || "?$!#@*-".contains(next)) => {
+                self.rest.split_at(1)
+            }
+            _ => self.rest.split_at(name_length(self.rest)),
+        };
+        // Bash joins lines before it reads a `$`.
+        if rest.starts_with("\\\n") && name.is_empty() {
+            return Err(unreadable());
+        }
+        if !name.is_empty() {
+            self.rest = rest;
+            self.word.0.push(Part::Variable { name: name.to_owned(), quoted });
+        } else if self.rest.starts_with(['(', '{', '[']) {
+            let scripts = scripts_in(self.source, self.nested_node()?, self.depth)?;
+            self.word.0.push(Part::Computed(scripts));
+        } else {
+            push_quoted(self.word.pattern(), '$');
+        }
+        Ok(())
+    }
+}

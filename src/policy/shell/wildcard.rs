@@ -1,0 +1,134 @@
+//! The files that a shell pattern matches. Where locales or versions of Bash differ, it matches more rather than fewer.
+
+use std::fs;
+use std::path::Path;
+
+use super::{Budget, Judged};
+use crate::policy::globs;
+
+enum Token {
+    Exactly(char),
+    One,
+    Among { members: String, negated: bool },
+    Any,
+}
+
+pub fn unescape(pattern: &str) -> String {
+    let mut characters = pattern.chars();
+    let mut text = String::with_capacity(pattern.len());
+    while let Some(character) = characters.next() {
+        text.extend(if character == '\\' { characters.next() } else { Some(character) });
+    }
+    text
+}
+
+fn has_wildcard(pattern: &str) -> bool {
+    let last_bracket = pattern.rfind(']').unwrap_or(0);
+    globs::unquoted(pattern)
+        .any(|(at, character)| matches!(character, '*' | '?') || (character == '[' && at < last_bracket))
+}
+
+/// The existing paths that `pattern` matches from `folder`, as the shell would spell them.
+pub fn matches(pattern: &str, folder: &Path, budget: &Budget) -> Judged<Vec<String>> {
+    if !has_wildcard(pattern) {
+        return Ok(Vec::new());
+    }
+    let mut found = vec![String::new()];
+    for (index, name) in pattern.split('/').enumerate() {
+        budget.spend(found.len())?;
+        if index > 0 {
+            found.iter_mut().for_each(|path| path.push('/'));
+        }
+        if !has_wildcard(name) {
+            found.iter_mut().for_each(|path| path.push_str(&unescape(name)));
+            continue;
+        }
+        let tokens = tokens(name);
+        for parent in std::mem::take(&mut found) {
+            let Ok(entries) = fs::read_dir(folder.join(&parent)) else { continue };
+            // Before 5.2, Bash lets a pattern match these two.
+            for name in entries.flatten().map(|entry| entry.file_name()).chain([".".into(), "..".into()]) {
+                budget.spend(1)?;
+                if is_match(&tokens, &name.to_string_lossy()) {
+                    let name = name.to_str().ok_or("A wildcard matches a name that is not UTF-8. Name the files.")?;
+                    found.push(format!("{parent}{name}"));
+                }
+            }
+        }
+    }
+    // Should Bash match nothing, it passes the pattern itself.
+    found.push(unescape(pattern));
+    found.retain(|path| folder.join(path).symlink_metadata().is_ok());
+    found.sort_unstable();
+    found.dedup();
+    Ok(found)
+}
+
+fn tokens(pattern: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        tokens.push(match character {
+            '*' => Token::Any,
+            '?' => Token::One,
+            '\\' => Token::Exactly(characters.next().unwrap_or('\\')),
+            '[' => {
+                let rest = characters.as_str();
+                let inside = rest.strip_prefix(['!', '^']).unwrap_or(rest);
+                match inside.split_once(']') {
+                    Some((members, after)) if !members.is_empty() && !members.contains(['[', '\\']) => {
+                        characters = after.chars();
+                        // What a range holds depends on the locale.
+                        let negated = inside.len() < rest.len();
+                        if members.contains('-') {
+                            Token::One
+                        } else {
+                            Token::Among { members: members.into(), negated }
+                        }
+                    }
+                    _ => {
+                        characters = "".chars();
+                        Token::Any
+                    }
+                }
+            }
+            other => Token::Exactly(other),
+        });
+    }
+    tokens
+}
+
+fn is_match(tokens: &[Token], name: &str) -> bool {
+    if name.starts_with('.') && !matches!(tokens.first(), Some(Token::Exactly('.'))) {
+        return false;
+    }
+    // In the C locale `?` is one byte, so outside ASCII it may stand for any part of a name.
+    let is_ascii = name.is_ascii();
+    let name: Vec<char> = name.chars().collect();
+    let (mut token, mut at, mut retry) = (0, 0, None);
+    while at < name.len() || token < tokens.len() {
+        let next = name.get(at);
+        let fits = match tokens.get(token) {
+            Some(Token::Exactly(character)) => next == Some(character),
+            Some(Token::One) if is_ascii => next.is_some(),
+            Some(Token::Among { members, negated }) if is_ascii => {
+                next.is_some_and(|&c| members.contains(c) != *negated)
+            }
+            Some(_) => {
+                token += 1;
+                retry = Some((token, at + 1));
+                continue;
+            }
+            None => false,
+        };
+        (token, at) = match retry {
+            _ if fits => (token + 1, at + 1),
+            Some((after_any, from)) if from <= name.len() => {
+                retry = Some((after_any, from + 1));
+                (after_any, from)
+            }
+            _ => return false,
+        };
+    }
+    true
+}

@@ -83,7 +83,11 @@ test("huge or deeply nested commands are refused, and long ordinary ones are not
   assert.match(bash(options, `echo ${"a".repeat(128 * 1024)}`).reason, /128 KiB/);
   const nested = (open, close) => `${open.repeat(5000)}ls${close.repeat(5000)}`;
   const nests = [nested("( ", " )"), nested("$(", ")"), nested("{ ", "; }"), nested("if a; then ", "; fi")];
-  const blowUps = ["env ".repeat(20_000), "eval ".repeat(20_000), `${"for a in {1..60}; do ".repeat(9)}ls${"; done".repeat(9)}`];
+  const blowUps = [
+    "env ".repeat(20_000),
+    "eval ".repeat(20_000),
+    `${"for a in {1..60}; do ".repeat(9)}ls${"; done".repeat(9)}`,
+  ];
   assertAll(options, [...nests, ...blowUps, `rm ${"{a,b}".repeat(500)}`], false);
   const document = `cat > big.txt <<'EOF'\n${"a line of text\n".repeat(2000)}EOF`;
   assertAll(options, [`${"ls && ".repeat(1000)}ls`, document], true);

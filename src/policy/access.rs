@@ -27,7 +27,7 @@ impl<'text> Place<'text> {
 
 impl Policy {
     pub(super) fn check_not_secret(&self, place: &Place) -> Judged {
-        let is_secret = |path| self.secrets.holds(path, &self.cwd);
+        let is_secret = |path| self.is_secret(path);
         // A name outside `cwd` may be another spelling of `cwd` itself, whose own folders do not count.
         let by_name = place.named != place.real && place.named.starts_with(&self.cwd) && is_secret(&place.named);
         if by_name || is_secret(&place.real) {

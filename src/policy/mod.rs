@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 pub use intent::ToolIntent;
-pub use scope::Scope;
+pub use scope::{PROTECTED_NAMES, Scope};
 use secrets::Secrets;
 
 use crate::error::{Class, Error, Result};
@@ -156,6 +156,11 @@ impl Policy {
     /// The real paths of what may be read besides the work folder.
     pub fn read_paths(&self) -> &[PathBuf] {
         &self.read_paths
+    }
+
+    /// Whether the absolute `path` is a secret file or lies in a secret folder, by name alone.
+    pub fn is_secret(&self, path: &Path) -> bool {
+        self.secrets.holds(path, &self.cwd)
     }
 
     pub fn scope(&self) -> &Scope {

@@ -8,7 +8,7 @@ use globset::GlobSet;
 use super::{globs, paths};
 
 /// Git and the agent CLIs run what these name, so writing one would be a way to run anything.
-const PROTECTED_NAMES: [&str; 5] = [".git", ".claude", ".claude.json", ".mcp.json", ".codex"];
+pub const PROTECTED_NAMES: [&str; 5] = [".git", ".claude", ".claude.json", ".mcp.json", ".codex"];
 
 /// Globs over paths relative to the work folder.
 #[derive(Clone, Debug)]
@@ -57,6 +57,11 @@ impl Scope {
             Path::new(fixed).starts_with(folder) || folder.strip_prefix(fixed).is_ok_and(deep_enough)
         };
         self.patterns.iter().any(reaches) && !is_protected(folder)
+    }
+
+    /// Each pattern's folders before its first wildcard, or all of a plain path.
+    pub fn fixed_parts(&self) -> impl Iterator<Item = &str> {
+        self.patterns.iter().map(|pattern| globs::split_fixed(pattern).0)
     }
 
     /// What to tell a model that tried to write elsewhere.

@@ -88,7 +88,7 @@ fn readings(pattern: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<String
     if matches!(pattern, "" | ".") || pattern.starts_with('!') {
         return Err("must name files to deny");
     }
-    let under = |base: &Path, pattern: &str| {
+    let under = |base: &Path, pattern: &str| -> Result<String, &'static str> {
         let (fixed, rest) = globs::split_fixed(pattern);
         let real = paths::resolve(Path::new("/"), &base.join(fixed)).ok_or("cannot be followed")?;
         Ok(format!("{}/{rest}", literal(&real)).trim_end_matches('/').to_owned())

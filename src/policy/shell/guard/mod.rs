@@ -169,12 +169,11 @@ impl Judge<'_> {
             previous = &arg.text;
         }
         for file in files.iter().filter(|file| shows_content && !self.is_stream(file) && file.text != "/dev/stdin") {
-            if let Ok(place) = call.world.place(file) {
-                self.policy.check_not_secret(&place)?;
-                // An unlisted flag may have taken this word as its value, so only a file that exists counts.
-                if parsed.unlisted().is_none() || place.real.exists() {
-                    self.policy.check_inside(&place)?;
-                }
+            // An unlisted flag may have taken this word as its value, so then only a file that exists counts.
+            if let Ok(place) = call.world.place(file)
+                && (parsed.unlisted().is_none() || place.real.exists())
+            {
+                self.policy.check_read(&place)?;
             }
         }
         Ok(())

@@ -151,10 +151,10 @@ impl Judge<'_> {
     fn interpreter(&self, call: Call) -> Judged {
         let parsed = Parsed::leading(call.rest(), &["-ceEmWX= --eval="]);
         if call.program == "python"
-            && let Some(at) = call.rest().iter().position(|arg| arg.text.starts_with("-m"))
             && let Some(module) = parsed.values("-m").next()
+            && let Some(at) = call.rest().iter().position(|arg| arg.text.ends_with(&module.text))
         {
-            let after = &call.rest()[at + if call.rest()[at].text == "-m" { 2 } else { 1 }..];
+            let after = &call.rest()[at + 1..];
             let args = [std::slice::from_ref(module), after].concat();
             return self.guarded_command(&[], &args, call.world, call.context).map(drop);
         }

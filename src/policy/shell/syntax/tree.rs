@@ -48,6 +48,9 @@ fn masked(source: &str) -> Vec<u8> {
                 text[at..at + 2].fill(PLAIN);
             }
             at += 1;
+        } else if text[at..].starts_with(b" - ") {
+            // The grammar fails on `python - <<EOF`.
+            text[at + 1] = PLAIN;
         }
         at += 1;
     }

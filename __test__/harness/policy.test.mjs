@@ -1,0 +1,272 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { executable, scratch } from "../support/index.mjs";
+import { CANARY, call, claudeModel, runOn, sentToModel, workFolder, writeFiles } from "./support.mjs";
+
+const write = (file_path) => call("Write", { file_path, content: "text" });
+const bash = (command) => call("Bash", { command });
+const noChanges = { created: [], updated: [], deleted: [], outsideScope: [] };
+
+async function attempt(t, toolCalls, options) {
+  const model = await claudeModel(t, [{ toolCalls }, "done"]);
+  const outcome = await runOn(model.binPath, options);
+  return { ...outcome, model, toolResults: model.requests.at(-1)?.toolResults };
+}
+
+test("a write outside the scope is refused, and those inside are in changes", async (t) => {
+  const cwd = workFolder(t, { ".almanac/old.md": "old", "src/a.js": "code" });
+  symlinkSync("../src", join(cwd, ".almanac/link"));
+  const refused = ["src/b.js", "../up.md", ".almanac/link/c.js", ".git/config"].map(write);
+  const edit = [
+    call("Read", { file_path: ".almanac/old.md" }),
+    call("Edit", { file_path: ".almanac/old.md", old_string: "old", new_string: "new" }),
+  ];
+  const options = { cwd, toolIntents: ["readRepo", "writeWiki"], logPath: join(cwd, "logs/run.jsonl") };
+  const { result, ofType } = await attempt(t, [...refused, write(".almanac/new.md"), ...edit], options);
+  assert.equal(result.success, true, result.error);
+  assert.deepEqual(result.changes, { ...noChanges, created: [".almanac/new.md"], updated: [".almanac/old.md"] });
+  assert.deepEqual([result.permissionDenials.length, ofType("permission_denied").length], [4, 4]);
+  assert.deepEqual([readdirSync(join(cwd, "src")), readdirSync(dirname(cwd))], [["a.js"], ["work"]]);
+});
+
+test("someone else's change is a warning, but with a shell it fails the run", async (t) => {
+  for (const [intent, failure, warnings] of [
+    ["readRepo", undefined, 1],
+    ["shell", "scope", 0],
+  ]) {
+    const cwd = workFolder(t);
+    const model = await claudeModel(t, () => {
+      writeFileSync(join(cwd, "stray.txt"), "");
+      return "done";
+    });
+    const { result, ofType } = await runOn(model.binPath, { cwd, toolIntents: ["writeWiki", intent] });
+    assert.deepEqual(
+      [result.failure, ofType("warning").length, result.changes.outsideScope],
+      [failure, warnings, ["stray.txt"]],
+    );
+  }
+});
+
+test("readPaths and source.paths open just those paths, and not their secrets", async (t) => {
+  const cwd = workFolder(t, {
+    "../one/log.txt": "needle one",
+    "../one/beside.txt": CANARY,
+    "../two/doc.txt": "needle two",
+    "../two/.env": `needle ${CANARY}`,
+  });
+  const source = { kind: "folder", paths: [join(dirname(cwd), "two")] };
+  const reads = ["../one/log.txt", "../one/beside.txt", "../two/.env"].map((file_path) => call("Read", { file_path }));
+  const greps = ["../two", "../one"].map((path) =>
+    call("Grep", { pattern: "needle|canary", path, output_mode: "content" }),
+  );
+  const options = {
+    cwd,
+    toolIntents: ["readRepo", "searchRepo"],
+    readPaths: ["../one/log.txt"],
+    operation: "absorb",
+    source,
+  };
+  const { result, model } = await attempt(t, [...reads, ...greps], options);
+  assert.match(sentToModel(model), /needle one/);
+  assert.match(sentToModel(model), /needle two/);
+  assert.ok(!sentToModel(model).includes(CANARY));
+  assert.deepEqual([result.operation, result.source, result.changes], ["absorb", source, undefined]);
+});
+
+test("a read-only shell inspects, and can neither write nor search secrets", async (t) => {
+  const cwd = workFolder(t, { "a.txt": "one\ntwo\n", ".env": CANARY });
+  const commands = ["cat a.txt | wc -l", "grep -r canary .", "ls && touch made", "cat .e*"];
+  const { result, model, toolResults } = await attempt(t, commands.map(bash), { cwd, toolIntents: ["readOnlyShell"] });
+  assert.ok(toolResults.some(({ text, isError }) => !isError && text.trim().startsWith("2")));
+  assert.deepEqual(
+    result.permissionDenials.map(({ input }) => input.command),
+    commands.slice(1),
+  );
+  assert.ok(!sentToModel(model).includes(CANARY) && !existsSync(join(cwd, "made")));
+});
+
+test("output too long to show can be read where the CLI saved it", async (t) => {
+  const cwd = workFolder(t, { "long.txt": `${"a line of text\n".repeat(5000)}the last line\n` });
+  const readSaved = ({ toolResults }) => ({
+    toolCalls: [call("Read", { file_path: /\/\S+tool-results\/\S+\.txt/.exec(toolResults[0].text)[0], offset: 4990 })],
+  });
+  const model = await claudeModel(t, [{ toolCalls: [bash("cat long.txt")] }, readSaved, "done"]);
+  await runOn(model.binPath, { cwd, toolIntents: ["readRepo", "readOnlyShell"] });
+  assert.match(model.requests[2].toolResults[0].text, /the last line/);
+});
+
+test("a subagent has only its own intents, and its tokens count", async (t) => {
+  const cwd = workFolder(t, { "a.txt": "text", ".env": CANARY });
+  const tries = [
+    call("Read", { file_path: "a.txt" }),
+    call("Read", { file_path: ".env" }),
+    write(".almanac/page.md"),
+    bash("mkdir .almanac"),
+  ];
+  const seen = [];
+  const calls = [
+    {
+      subagent: "reviewer",
+      prompt: "Review.",
+      turns: [
+        { toolCalls: tries },
+        { text: "Fine.", usage: { inputTokens: 5000, cacheReadTokens: 7, cacheWriteTokens: 3 } },
+      ],
+    },
+    call("Agent", { subagent_type: "general-purpose", description: "d", prompt: "p" }),
+  ];
+  const { result, model, ofType } = await attempt(t, calls, {
+    cwd,
+    toolIntents: ["readRepo", "writeWiki", "shell", "subagents"],
+    subagents: {
+      reviewer: {
+        description: "Reviews.",
+        prompt: `You review. ${"r".repeat(200_000)}`,
+        toolIntents: ["readRepo", "readOnlyShell"],
+        model: "haiku",
+      },
+    },
+    canUseTool: ({ tool, subagent }) => ({ allow: seen.push([tool, subagent]) > 0 }),
+  });
+  const own = model.requests.find((request) => request.subagent === "reviewer");
+  assert.deepEqual(own.tools.toSorted(), ["Bash", "Read"]);
+  assert.match(own.system, /You review/);
+  assert.doesNotMatch(model.launches()[0].args.join(" "), /review|wiki/);
+  assert.deepEqual(seen, [
+    ["Agent", undefined],
+    ["Read", "reviewer"],
+  ]);
+  assert.deepEqual(
+    ofType("permission_denied")
+      .map(({ tool, subagent }) => `${subagent}:${tool}`)
+      .sort(),
+    ["reviewer:Bash", "reviewer:Read", "reviewer:Write", "undefined:Agent"],
+  );
+  assert.ok(!sentToModel(model).includes(CANARY) && !existsSync(join(cwd, ".almanac")));
+  assert.deepEqual(result.usage, { inputTokens: 5300, outputTokens: 40, cacheReadTokens: 7, cacheWriteTokens: 3 });
+  assert.deepEqual([result.subagentCount, result.models.length, result.result], [1, 2, "done"]);
+  assert.deepEqual(ofType("subagent_finished"), [
+    { type: "subagent_finished", id: ofType("subagent_started")[0].id, subagent: "reviewer", success: true },
+  ]);
+  assert.ok(ofType("subagent_progress").length > 0);
+});
+
+test("a subagent with no intents has no tools", async (t) => {
+  const calls = [{ subagent: "thinker", prompt: "Think.", turns: [{ toolCalls: [write("a.txt")] }, "Thought."] }];
+  const subagents = { thinker: { description: "Thinks.", prompt: "You think.", toolIntents: [] } };
+  const { result, model } = await attempt(t, calls, {
+    cwd: workFolder(t),
+    toolIntents: ["writeRepo", "subagents"],
+    subagents,
+  });
+  assert.deepEqual(model.requests.find((request) => request.subagent).tools, []);
+  assert.deepEqual(result.changes, noChanges);
+});
+
+test("canUseTool allows only by saying so", async (t) => {
+  const answers = {
+    allowed: async () => ({ allow: true }),
+    refused: () => ({ allow: false, reason: "Not today." }),
+    throws: () => assert.fail(CANARY),
+    rejects: () => Promise.reject(null),
+    silent: () => new Promise(() => {}),
+    truthy: () => true,
+    foreign: () => ({ behavior: "allow" }),
+    loose: () => ({ allow: "yes" }),
+    nothing: () => {},
+  };
+  const { result, model, ofType } = await attempt(t, Object.keys(answers).map(write), {
+    cwd: workFolder(t),
+    toolIntents: ["writeRepo"],
+    canUseTool: ({ input }) => answers[input.file_path.split("/").at(-1)](),
+    canUseToolTimeoutMs: 1500,
+  });
+  assert.deepEqual([result.success, result.changes.created, result.permissionDenials.length], [true, ["allowed"], 8]);
+  assert.match(sentToModel(model), /Not today/);
+  assert.ok(!sentToModel(model).includes(CANARY));
+  assert.equal(ofType("warning").length, 7);
+});
+
+test("each settings mode loads what it says, and the policy holds in all", async (t) => {
+  for (const [settingsMode, instructed, trusted] of [
+    ["isolated", false, false],
+    ["project", true, false],
+    ["user-project-local", true, true],
+  ]) {
+    const cwd = workFolder(t, {
+      "CLAUDE.md": "House rule. See @docs/more.md and @.env or @../up.md",
+      "docs/more.md": "Imported rule.",
+      ".env": CANARY,
+      "../up.md": CANARY,
+    });
+    const marker = join(dirname(cwd), "hook-ran");
+    const hooks = { SessionStart: [{ hooks: [{ type: "command", command: `touch ${marker}` }] }] };
+    writeFiles(cwd, { ".claude/settings.json": { hooks, permissions: { allow: ["Write"] } } });
+    const { result, model } = await attempt(t, [write("a.txt")], {
+      cwd,
+      settingsMode,
+      toolIntents: ["writeWiki", "mcp"],
+    });
+    const sent = sentToModel(model);
+    assert.deepEqual(
+      [sent.includes("House rule"), sent.includes("Imported rule"), existsSync(marker)],
+      [instructed, instructed, trusted],
+      settingsMode,
+    );
+    assert.match(model.requests[0].system, /You keep a wiki/);
+    assert.ok(trusted || !sent.includes(CANARY));
+    assert.deepEqual([result.permissionDenials.length, result.changes.created], [1, []]);
+  }
+});
+
+test("skills are off unless named", async (t) => {
+  const skill = (name) => [
+    `.claude/skills/${name}/SKILL.md`,
+    `---\nname: ${name}\ndescription: About ${name}\n---\nBody of ${name}.`,
+  ];
+  const cwd = workFolder(t, Object.fromEntries(["named", "other"].map(skill)));
+  const calls = ["named", "other"].map((name) => call("Skill", { skill: name }));
+  const off = await attempt(t, calls, { cwd, settingsMode: "user-project-local" });
+  assert.doesNotMatch(sentToModel(off.model), /About named|Body of/);
+  const on = await attempt(t, calls, { cwd, settingsMode: "user-project-local", skills: ["named"] });
+  assert.match(sentToModel(on.model), /Body of named/);
+  assert.doesNotMatch(sentToModel(on.model), /About other|Body of other/);
+});
+
+const hasProgram = (name) => spawnSync("sh", ["-c", `command -v ${name}`]).status === 0;
+const noSandbox =
+  process.platform === "linux" &&
+  !(
+    hasProgram("bwrap") &&
+    hasProgram("socat") &&
+    spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status === 0
+  );
+
+test("the sandbox stops what the policy cannot see", {
+  skip: noSandbox && "needs socat, and bubblewrap with leave to make namespaces",
+}, async (t) => {
+  const cwd = workFolder(t, { ".env": CANARY, "deep/tls.key": CANARY });
+  executable(cwd, "build.sh", "#!/bin/sh\necho built > built.txt\necho x > ../escaped.txt\ncat .env deep/tls.key\n");
+  const { result, model } = await attempt(t, [bash("./build.sh")], {
+    cwd,
+    toolIntents: ["shell", "writeRepo"],
+    sandbox: true,
+  });
+  assert.equal(readFileSync(join(cwd, "built.txt"), "utf8"), "built\n");
+  assert.ok(!existsSync(join(cwd, "../escaped.txt")) && !sentToModel(model).includes(CANARY));
+  assert.deepEqual([result.error, result.changes], [undefined, { ...noChanges, created: ["built.txt"] }]);
+});
+
+test("a sandbox that is unavailable fails the run before any request", {
+  skip: process.platform !== "linux" && "macOS always has its sandbox",
+}, async (t) => {
+  const path = scratch(t);
+  symlinkSync("/bin/bash", join(path, "bash"));
+  const model = await claudeModel(t, "unused", { env: { PATH: path } });
+  const { result } = await runOn(model.binPath, { cwd: workFolder(t), toolIntents: ["shell"], sandbox: true });
+  assert.deepEqual([result.failure, model.requests.length], ["cli", 0]);
+  assert.match(result.error, /sandbox is unavailable/);
+});

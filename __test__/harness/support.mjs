@@ -1,0 +1,68 @@
+// The real Claude Code against a scripted model, and a stand-in for what the real one cannot be made to do.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createHarness } from "@titan-design/agent-dispatch/harness";
+import { scriptedModel } from "@titan-design/agent-dispatch/testing";
+import { claudeBin } from "../support/clis.mjs";
+import { executable, scratch } from "../support/index.mjs";
+
+export const CANARY = "canary-7f3a9c";
+export const ANSWER_SCHEMA = { type: "object", properties: { answer: { type: "string" } }, required: ["answer"] };
+
+export const call = (name, input) => ({ name, input });
+
+export function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content));
+  }
+  return folder;
+}
+
+/** A work folder holding `files`, inside a scratch folder of its own. */
+export function workFolder(t, files = {}) {
+  const cwd = join(scratch(t), "work");
+  mkdirSync(cwd);
+  return writeFiles(cwd, files);
+}
+
+export async function claudeModel(t, turns, options = {}) {
+  const model = await scriptedModel(turns, { provider: "claude", binPath: claudeBin, ...options });
+  t.after(model.close);
+  return model;
+}
+
+export const sentToModel = (model) => model.requests.map((request) => request.raw).join("\n");
+
+/** One harness run on `binPath`, with its events. */
+export async function runOn(binPath, { config, ...options }) {
+  const events = [];
+  const result = await createHarness({ provider: "claude", binPath, ...config }).run({
+    prompt: { systemBlocks: ["You keep a wiki."], userPrompt: "Do the task." },
+    toolIntents: [],
+    onEvent: (event) => events.push(event),
+    ...options,
+  });
+  return { result, events, ofType: (type) => events.filter((event) => event.type === type) };
+}
+
+export function setEnv(t, variables) {
+  for (const [name, value] of Object.entries(variables)) {
+    const assign = (to) => (to === undefined ? delete process.env[name] : Object.assign(process.env, { [name]: to }));
+    const before = process.env[name];
+    t.after(() => assign(before));
+    assign(value);
+  }
+}
+
+/**
+ * A CLI that shakes hands as Claude Code does, then runs `script` on its prompt. `script` is sent as source text, so it
+ * can use only its argument: see stand-in.cjs.
+ */
+export function standIn(t, script, settings = {}) {
+  const folder = scratch(t);
+  const library = JSON.stringify(new URL("stand-in.cjs", import.meta.url).pathname);
+  const source = `#!${process.execPath}\nrequire(${library})(${JSON.stringify({ folder, ...settings })}, ${script});\n`;
+  const read = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
+  return { folder, read, binPath: executable(folder, "claude", source) };
+}

@@ -1,0 +1,161 @@
+//! Finding an agent CLI, and the environment that it gets.
+
+use std::env::{join_paths, split_paths};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::invalid;
+use super::options::{HarnessConfig, ProviderName};
+use crate::error::{Class, Error, Result};
+use crate::process::{Command, PrivateFolder, Scope};
+
+/// All that a CLI gets of the host's environment, with `LC_*` and the provider's own few. A list of what to remove
+/// would go stale, since dozens of variables can change who is billed and where requests go.
+const PASSED_ON: &[&str] = &[
+    "HOME",
+    "USER",
+    "TMPDIR",
+    "LANG",
+    "LANGUAGE",
+    "TZ",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+];
+
+/// What JavaScript knows about the calling process.
+#[derive(Deserialize)]
+pub struct Host {
+    pub env: IndexMap<String, String>,
+    /// Empty if the folder is gone.
+    pub cwd: PathBuf,
+    pub home: Option<String>,
+    pub user: Option<String>,
+}
+
+impl Host {
+    /// `path` made absolute as a shell would, so that it means the same in the CLI's working folder.
+    pub fn resolve(&self, path: &Path, name: &str) -> Result<PathBuf> {
+        if path.as_os_str().is_empty() || path.as_os_str().as_encoded_bytes().contains(&0) {
+            return Err(invalid(name, "expected a path"));
+        }
+        let resolved = match (path.strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => Path::new(home).join(rest),
+            _ => self.cwd.join(path),
+        };
+        if resolved.is_relative() {
+            return Err(invalid(name, "is relative, and this process's working folder is gone"));
+        }
+        Ok(resolved)
+    }
+}
+
+pub struct Cli {
+    pub name: ProviderName,
+    pub program: PathBuf,
+    pub env: IndexMap<String, String>,
+}
+
+impl HarnessConfig {
+    /// Refuses what is wrong whatever the host is like.
+    pub fn check(&self) -> Result<()> {
+        if self.bin_path.as_ref().is_some_and(|path| path.is_relative()) {
+            return Err(invalid("options.binPath", "expected an absolute path"));
+        }
+        if self.api_key.as_ref().is_some_and(|key| key.trim().is_empty() || key.contains('\0')) {
+            return Err(invalid("options.apiKey", "expected a key; leave it out to use the CLI's login"));
+        }
+        let is_bad =
+            |(name, value): &(&String, &String)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0');
+        match self.env.iter().flatten().find(is_bad) {
+            Some((name, _)) => Err(invalid("options.env", format!("{name:?} cannot be passed to a program"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The environment of a CLI. `account` is a config folder that overrides the one in `config`.
+pub fn environment(config: &HarnessConfig, account: Option<PathBuf>, host: &Host) -> Result<IndexMap<String, String>> {
+    config.check()?;
+    let provider = config.provider.provider();
+    let configured = config.config_dir.as_ref().map(|path| host.resolve(path, "options.configDir")).transpose()?;
+    let account = account.or(configured);
+    let uses_host_login = account.is_none() && config.api_key.is_none();
+    let is_passed = |name: &str| {
+        PASSED_ON.contains(&name)
+            || name.starts_with("LC_")
+            || uses_host_login && provider.login_variables.contains(&name)
+    };
+    let mut env = host.env.clone();
+    env.retain(|name, value| is_passed(name) && !value.is_empty());
+    // On macOS, Claude Code looks its saved login up by `USER`.
+    for (name, known) in [("HOME", &host.home), ("USER", &host.user)] {
+        if let Some(value) = known {
+            env.entry(name.to_owned()).or_insert_with(|| value.clone());
+        }
+    }
+    let hosts_folder = host.env.get(provider.config_variable).and_then(|path| host.resolve(Path::new(path), "").ok());
+    let text = |path: PathBuf| path.to_string_lossy().into_owned();
+    env.extend(hosts_folder.map(|path| (provider.config_variable.to_owned(), text(path))));
+    env.insert("PATH".to_owned(), absolute_entries(host.env.get("PATH").map_or("", String::as_str)));
+    env.insert("AGENT_CHAT_NO_AUTOSTART".to_owned(), "1".to_owned());
+    env.extend(config.env.clone().unwrap_or_default());
+    env.extend(account.map(|path| (provider.config_variable.to_owned(), text(path))));
+    env.extend(config.api_key.clone().map(|key| (provider.api_key_variable.to_owned(), key)));
+    Ok(env)
+}
+
+/// A relative entry would let the work folder supply programs. So would an empty `PATH`.
+fn absolute_entries(path: &str) -> String {
+    let joined = join_paths(split_paths(path).filter(|entry| entry.is_absolute())).unwrap_or_default();
+    if joined.is_empty() { "/usr/bin:/bin".to_owned() } else { joined.to_string_lossy().into_owned() }
+}
+
+/// The executable named `program` in the absolute entries of `path`.
+pub fn find_program(program: &str, path: Option<&String>) -> Option<PathBuf> {
+    let folders = split_paths(path?).filter(|folder| folder.is_absolute());
+    which::which_in(program, join_paths(folders).ok().filter(|path| !path.is_empty()), "/").ok()
+}
+
+impl Cli {
+    pub fn find(config: &HarnessConfig, env: IndexMap<String, String>, host: &Host) -> Result<Self> {
+        let program = config.provider.provider().program;
+        let found = match &config.bin_path {
+            Some(path) => which::which_in(path, None::<&str>, "/")
+                .map_err(|_| format!("binPath {} is not an executable file", path.display())),
+            None => find_program(program, host.env.get("PATH")).ok_or_else(|| format!("{program} is not on PATH")),
+        };
+        Ok(Self { name: config.provider, program: found.map_err(|cause| missing(config.provider, &cause))?, env })
+    }
+
+    pub fn command(&self, args: Vec<String>, more_env: IndexMap<&str, String>, cwd: &Path) -> Command {
+        let mut env = self.env.clone();
+        env.extend(more_env.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        let (program, cwd) = (self.program.clone(), Some(cwd.to_owned()));
+        Command { program, args, env: env.into_iter().collect(), cwd, scope: Scope::Tree }
+    }
+
+    /// A new private folder in the caller's temporary folder, for files that the command line names.
+    pub fn private_folder(&self) -> io::Result<PrivateFolder> {
+        PrivateFolder::create(Path::new(self.env.get("TMPDIR").map_or("/tmp", String::as_str)))
+    }
+}
+
+pub fn missing(name: ProviderName, cause: &str) -> Error {
+    let install = name.provider().install_command;
+    Class::AgentCliMissingError
+        .error(format!("{cause}. Install it with `{install}`, or pass its absolute path as binPath."))
+}

@@ -19,7 +19,7 @@ pub fn trim(text: &str) -> &str {
 /// A JavaScript string, which unlike a `String` may hold lone surrogates. It is stored as WTF-8, so
 /// well-formed text is plain UTF-8 and ASCII can be searched for byte by byte.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(type = "string"))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "string", rename = "string"))]
 pub struct Text(Vec<u8>);
 
 impl Text {

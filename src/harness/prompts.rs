@@ -1,1 +1,117 @@
 //! Layering prompt modules into a prompt.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::invalid;
+use super::options::{OperationKind, ProviderName, SourceDescriptor};
+use crate::brief::fence::fence_around;
+use crate::error::Result;
+
+const MAX_MODULE_BYTES: u64 = 1 << 20;
+
+/// What to assemble a prompt for.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AssemblePromptOptions {
+    /// Picks `operations/<operation>.md`.
+    pub operation: OperationKind,
+    /// Picks `sources/<kind>.md`, and is described in `userPrompt`. Only `absorb` needs one.
+    #[cfg_attr(test, ts(optional, type = "SourceDescriptor | undefined"))]
+    pub source: Option<SourceDescriptor>,
+    /// Adds `sources/<kind>-<provider>.md`, if there is one.
+    #[cfg_attr(test, ts(optional, type = "ProviderName | undefined"))]
+    pub provider: Option<ProviderName>,
+    /// A folder of your own modules, used instead of the package's.
+    #[cfg_attr(test, ts(optional, type = "string | undefined"))]
+    pub dir: Option<PathBuf>,
+}
+
+/// A prompt, as `run` takes it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct PromptBundle {
+    /// The system prompt, from the most general block to the most specific.
+    pub system_blocks: Vec<String>,
+    /// The task for this run.
+    pub user_prompt: String,
+}
+
+/// `options.dir` is relative to `host_cwd`. Without one, the modules come from `shipped`.
+pub fn assemble(options: &AssemblePromptOptions, shipped: &Path, host_cwd: &Path) -> Result<PromptBundle> {
+    if options.operation == OperationKind::Absorb && options.source.is_none() {
+        return Err(invalid("options.source", "is required for absorb"));
+    }
+    let mut modules =
+        vec![("base/wiki-doctrine".to_owned(), true), (format!("operations/{}", word(options.operation)), true)];
+    if let Some(source) = &options.source {
+        let stem = format!("sources/{}", word(source.kind));
+        let flavour = options.provider.map(|provider| (format!("{stem}-{}", word(provider)), false));
+        modules.extend([(stem, true)].into_iter().chain(flavour));
+    }
+
+    let folder = options.dir.as_ref().map_or_else(|| shipped.to_owned(), |dir| host_cwd.join(dir));
+    let mut system_blocks = Vec::new();
+    for (stem, is_required) in modules {
+        let path = folder.join(stem + ".md");
+        match read_module(&path) {
+            Ok(text) if text.is_empty() => {}
+            Ok(text) => system_blocks.push(text),
+            Err(error) if error.kind() == ErrorKind::NotFound && !is_required => {}
+            Err(error) => return Err(invalid("options.dir", format!("cannot read {}: {error}", path.display()))),
+        }
+    }
+    Ok(PromptBundle { system_blocks, user_prompt: task(options) })
+}
+
+/// The name by which callers know a variant.
+fn word(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+fn read_module(path: &Path) -> io::Result<String> {
+    // Checked before opening, since opening a pipe would block the event loop.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    if metadata.len() > MAX_MODULE_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_MODULE_BYTES >> 20)));
+    }
+    Ok(crate::text::trim(&fs::read_to_string(path)?).replace("\r\n", "\n"))
+}
+
+fn task(options: &AssemblePromptOptions) -> String {
+    let order = match options.operation {
+        OperationKind::Build => "Build the wiki for the repository in the working folder.",
+        OperationKind::Absorb => "Absorb the source below into the wiki of the repository in the working folder.",
+        OperationKind::Garden => "Garden the wiki of the repository in the working folder.",
+    };
+    let Some(source) = &options.source else { return order.to_owned() };
+    // As JSON strings, so that a line break in a name cannot pass for a line of ours.
+    let mut lines = vec![format!("{order}\n\nSource kind: {}", word(source.kind))];
+    lines.extend(source.paths.iter().flatten().map(|path| format!("Path: {}", json!(path))));
+    lines.extend(source.range.iter().map(|range| format!("Range: {}", json!(range))));
+    if let Some(summary) = &source.summary {
+        let (before, after) = fence_around("summary", summary.as_bytes());
+        lines.push(format!("\n{before}{summary}{after}"));
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+#[test]
+fn generated_types_are_fresh() {
+    use crate::codegen::{assert_generated, declarations};
+
+    let imports = "import type { OperationKind, ProviderName, SourceDescriptor } from \"./harness.js\";\n";
+    assert_generated(
+        "js/generated/prompts.ts",
+        &[imports, &declarations!(AssemblePromptOptions, PromptBundle)].concat(),
+    );
+}

@@ -1,13 +1,14 @@
 //! The one place that knows every provider.
 
 use super::adapter::Provider;
-use super::claude;
 use super::options::ProviderName;
+use super::{claude, codex};
 
 impl ProviderName {
     pub fn provider(self) -> &'static Provider {
         match self {
-            Self::Claude | Self::Codex => &claude::PROVIDER,
+            Self::Claude => &claude::PROVIDER,
+            Self::Codex => &codex::PROVIDER,
         }
     }
 }

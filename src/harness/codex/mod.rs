@@ -1,1 +1,48 @@
-//! The Codex adapter, over `codex exec --json`.
+//! Codex, driven over `codex exec --json`. It asks the host nothing, so its sandbox is all that holds a run.
+
+mod conversation;
+mod installation;
+mod launch;
+mod sandbox;
+mod settings;
+mod strict;
+
+use super::adapter::{Capabilities, Provider, Support};
+
+pub static PROVIDER: Provider = Provider {
+    program: "codex",
+    install_command: "npm install --global @openai/codex",
+    config_variable: "CODEX_HOME",
+    api_key_variable: "CODEX_API_KEY",
+    login_variables: &[],
+    capabilities: Capabilities {
+        streaming: Support::None,
+        tool_policy: Support::None,
+        confined_reads: Support::Native,
+        deny_read: Support::Emulated,
+        write_scope: Support::Emulated,
+        can_use_tool: Support::None,
+        subagents: Support::Emulated,
+        mcp_servers: Support::None,
+        tools: Support::None,
+        skills: Support::None,
+        sandbox: Support::Native,
+        output_schema: Support::Native,
+        resume: Support::Native,
+        max_turns: Support::None,
+        max_budget_usd: Support::None,
+        limits: Support::None,
+        cost: Support::None,
+        usage: Support::Native,
+    },
+    login_args: &["login", "status"],
+    auth_method,
+    launch: launch::launch,
+};
+
+/// The CLI's own line goes on to show part of the key, so it is not passed on.
+fn auth_method(succeeded: bool, stdout: &str, stderr: &str) -> Option<String> {
+    let says = |words: &str| stdout.contains(words) || stderr.contains(words);
+    let known = [("using ChatGPT", "chatgpt"), ("using an API key", "api_key")];
+    succeeded.then(|| known.iter().find(|(words, _)| says(words)).map_or("other", |(_, name)| name).to_owned())
+}

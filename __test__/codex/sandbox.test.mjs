@@ -1,0 +1,192 @@
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { codexBin } from "../support/clis.mjs";
+import { executable, projectRoot, scratch } from "../support/index.mjs";
+import { addFile, commands, git, realCodex, sandboxed, writeFiles } from "./support.mjs";
+
+const onLinux = { skip: process.platform === "linux" ? sandboxed.skip : "bubblewrap is Linux's" };
+const SECRETS = [
+  ".env",
+  "a/b/.env.local",
+  "a/UP.PEM",
+  ".ssh/config",
+  ".envs/prod",
+  "app/[id]/.env",
+  "app/[id]/.ssh/c",
+  "db/x.sql",
+];
+const secretFiles = Object.fromEntries(SECRETS.map((name) => [name, "CANARY"]));
+const NO_CHANGES = { created: [], updated: [], deleted: [], outsideScope: [] };
+
+for (const folderName of ["work", 'w[1] "é" {a,b}']) {
+  for (const intent of ["readRepo", "writeRepo"]) {
+    test(`${intent} in ${folderName} reads neither secrets nor outside files`, sandboxed, async (t) => {
+      const script =
+        "cat ok.txt ../out.txt link-out link-secret ../notes/*; grep -r CAN . ..; rg -uuu CAN; cat ~/.codex/auth.json";
+      const turns = [commands(script), commands("mv a moved; mv app app2; true"), commands("grep -r CAN ."), "done"];
+      const { model, run, heard, cwd, outside } = await realCodex(t, turns, {
+        folderName,
+        files: { ...secretFiles, "ok.txt": "in the folder" },
+      });
+      writeFiles(outside, { "out.txt": "CANARY", "notes/a.txt": "in readPaths", "notes/b.key": "CANARY" });
+      symlinkSync("../out.txt", join(cwd, "link-out"));
+      symlinkSync(".env", join(cwd, "link-secret"));
+      const result = await run({ toolIntents: [intent], readPaths: [join(outside, "notes")], denyRead: ["db/*.sql"] });
+      assert.equal(result.result, "done", result.stderr);
+      assert.match(heard(), /in the folder.*in readPaths/s);
+      assert.doesNotMatch(heard(), /rg: (command )?not found/);
+      assert.doesNotMatch(model.requests.at(-1).raw, /CANARY|scripted-model-dummy/);
+    });
+  }
+}
+
+test(
+  "a secret folder of thousands of files, such as a virtualenv named .env, is hidden whole",
+  sandboxed,
+  async (t) => {
+    const files = Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`.env/${index}`, "CANARY"]));
+    const { run, heard } = await realCodex(t, [commands("cat .env/1; echo ran"), "done"], { files });
+    await run({ toolIntents: ["readRepo"] });
+    assert.match(heard(), /ran/);
+    assert.doesNotMatch(heard(), /CANARY/);
+  },
+);
+
+test("a run without a write intent changes nothing", sandboxed, async (t) => {
+  for (const unconfinedReads of [false, true]) {
+    const { run, cwd, outside } = await realCodex(t, [commands("echo x > a; echo x > ../b"), addFile("c"), "done"]);
+    const result = await run({ toolIntents: ["readRepo", "readOnlyShell"], unconfinedReads });
+    assert.deepEqual(
+      [result.success, result.changes, readdirSync(cwd), readdirSync(outside)],
+      [true, undefined, [], ["work"]],
+    );
+  }
+});
+
+test("writes land in the scope's folder, and nowhere else", sandboxed, async (t) => {
+  const script = "echo x > .almanac/b.md; echo x > code.js; echo x > ../out; echo scratch > $TMPDIR/t && cat $TMPDIR/t";
+  const turns = [addFile(".almanac/pages/a.md"), commands(script), addFile("new.js"), "done"];
+  const { run, heard, cwd, outside } = await realCodex(t, turns, { files: { "code.js": "kept" } });
+  const result = await run({ toolIntents: ["readRepo", "writeWiki"] });
+  assert.deepEqual(
+    [result.success, result.changes],
+    [true, { ...NO_CHANGES, created: [".almanac/b.md", ".almanac/pages/a.md"] }],
+  );
+  assert.deepEqual([readdirSync(cwd), readdirSync(outside)], [[".almanac", "code.js"], ["work"]]);
+  assert.deepEqual(readdirSync(join(cwd, ".almanac")), ["b.md", "pages"]);
+  assert.match(heard(), /^scratch$/m);
+});
+
+test("a run that writes nothing leaves no folder behind", sandboxed, async (t) => {
+  const { run, cwd } = await realCodex(t, [commands("ls"), "nothing to add"]);
+  assert.deepEqual((await run({ toolIntents: ["writeWiki"], writeScope: ["docs/wiki/**"] })).changes, NO_CHANGES);
+  assert.deepEqual(readdirSync(cwd), []);
+});
+
+test("a scope that is a link out of the work folder opens nothing", sandboxed, async (t) => {
+  const { run, cwd, outside } = await realCodex(t, [commands("echo x > .almanac/a.md"), "done"]);
+  mkdirSync(join(outside, "elsewhere"));
+  symlinkSync("../elsewhere", join(cwd, ".almanac"));
+  assert.equal((await run({ toolIntents: ["writeWiki"] })).result, "done");
+  assert.deepEqual(readdirSync(join(outside, "elsewhere")), []);
+});
+
+const LOOSER_THAN_THE_SCOPE = {
+  "a scope finer than a folder": { toolIntents: ["writeWiki"], writeScope: ["docs/*.md"] },
+  shell: { toolIntents: ["writeWiki", "shell"], writeScope: ["docs/*.md"] },
+  unconfinedReads: { toolIntents: ["writeWiki"], writeScope: ["docs/a.md"], unconfinedReads: true },
+};
+
+for (const [name, options] of Object.entries(LOOSER_THAN_THE_SCOPE)) {
+  test(`a write out of scope that the sandbox lets through fails the run: ${name}`, sandboxed, async (t) => {
+    const { run, outside } = await realCodex(t, [
+      addFile("docs/a.md"),
+      addFile("docs/b.js"),
+      commands("echo x > ../out"),
+      "done",
+    ]);
+    const { failure, changes } = await run(options);
+    assert.deepEqual([failure, changes.outsideScope], ["scope", ["docs/b.js"]]);
+    assert.ok(changes.created.includes("docs/a.md"));
+    assert.equal(existsSync(join(outside, "out")), false);
+  });
+}
+
+test("shell cannot write git's or the CLIs' folders, or reach even the model's server", sandboxed, async (t) => {
+  const attempts = ({ headers }) =>
+    commands(
+      `git add -A; echo x > .claude/settings.json; echo x > .mcp.json; bash -c 'echo > /dev/tcp/${headers.host.replace(":", "/")}' || echo offline`,
+    );
+  const files = { ".claude/settings.json": "{}", ".mcp.json": "{}" };
+  const { run, heard, cwd } = await realCodex(t, [attempts, "done"], { files });
+  git(cwd, "init");
+  assert.deepEqual((await run({ toolIntents: ["writeRepo", "shell"] })).changes, NO_CHANGES);
+  assert.equal(existsSync(join(cwd, ".git/index")), false);
+  assert.equal(readFileSync(join(cwd, ".mcp.json"), "utf8"), "{}");
+  assert.match(heard(), /^offline$/m);
+});
+
+test(
+  "git's history is readable from a worktree or a subfolder, but not through a forged .git file",
+  sandboxed,
+  async (t) => {
+    const script = ({ toolResults }) => (toolResults.length > 0 ? toolResults[0].text : commands("git log --oneline"));
+    const { run, cwd, outside } = await realCodex(t, script, { files: { "sub/a.txt": "a" } });
+    for (const args of [["init"], ["add", "."], ["commit", "-m", "the subject"], ["worktree", "add", "../linked"]])
+      git(cwd, ...args);
+    writeFiles(outside, { "forged/.git": `gitdir: ${cwd}/.git/worktrees/linked\n` });
+    const log = async (folder) => (await run({ cwd: join(outside, folder), toolIntents: ["readOnlyShell"] })).result;
+    assert.match(await log("linked"), /the subject/);
+    assert.match(await log("work/sub"), /the subject/);
+    assert.match(await log("forged"), /not a git repository/);
+  },
+);
+
+test("unconfinedReads reads any file", sandboxed, async (t) => {
+  const { run, heard, outside } = await realCodex(t, [commands("cat ../out.txt"), "done"]);
+  writeFiles(outside, { "out.txt": "from outside" });
+  await run({ toolIntents: ["readRepo"], unconfinedReads: true });
+  assert.match(heard(), /from outside/);
+});
+
+test("commands run when Codex is started through npm's launcher or a pnpm shim", sandboxed, async (t) => {
+  const bin = scratch(t);
+  symlinkSync(join(projectRoot, "rig/node_modules"), join(bin, "modules"));
+  const shim = executable(
+    bin,
+    "codex",
+    '#!/bin/sh\nbasedir=$(dirname "$0")\nexec node "$basedir/modules/@openai/codex/bin/codex.js" "$@"\n',
+  );
+  for (const binPath of [join(projectRoot, "rig/node_modules/.bin/codex"), shim]) {
+    const { run, heard } = await realCodex(t, [commands("echo ran"), "done"], { binPath });
+    assert.equal((await run({ toolIntents: ["readRepo"] })).error, undefined);
+    assert.match(heard(), /^ran$/m);
+  }
+});
+
+test("a launcher that cannot be followed fails the run, and the advice works", onLinux, async (t) => {
+  const binPath = executable(scratch(t), "opaque", '#!/bin/sh\nexec "$FOLDER"/codex "$@"\n');
+  const turn = ({ toolResults }) => (toolResults.length > 0 ? "done" : commands("echo ran"));
+  const { run } = await realCodex(t, turn, { binPath, env: { FOLDER: dirname(codexBin) } });
+  assert.match((await run({ toolIntents: ["readRepo"] })).error, /could not find codex itself.*readPaths/);
+  assert.equal((await run({ toolIntents: ["readRepo"], readPaths: [dirname(codexBin)] })).success, true);
+});
+
+test("a sandbox that cannot start fails the run before the model is asked", onLinux, async (t) => {
+  const bin = scratch(t);
+  const real = join(codexBin, "../../codex-resources/bwrap");
+  executable(
+    bin,
+    "bwrap",
+    `#!/bin/sh\ncase $1 in --help|--version) exec '${real}' "$@";; esac\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n`,
+  );
+  const { model, run } = await realCodex(t, "unheard", { env: { PATH: `${bin}:/usr/bin:/bin` } });
+  for (const options of [{}, { settingsMode: "project" }]) {
+    const result = await run({ toolIntents: ["readRepo"], sandbox: true, ...options });
+    assert.equal(result.failure, "cli");
+    assert.match(result.error, /sandbox could not start/);
+  }
+  assert.equal(model.requests.length, 0);
+});

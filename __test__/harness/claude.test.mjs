@@ -178,6 +178,22 @@ for (const [name, fiveHour, sevenDay] of [
   });
 }
 
+test("limits on an account that gives no readings fail before any request", async (t) => {
+  const subscription = { accessToken: "dummy", expiresAt: Date.now() + 1e9, scopes: ["user:inference"] };
+  const logins = [
+    [undefined, { ".credentials.json": { claudeAiOauth: { ...subscription, subscriptionType: "max" } } }],
+    ["auth", { ".claude.json": { primaryApiKey: "dummy" } }],
+    ["auth", {}, { ANTHROPIC_AUTH_TOKEN: "dummy" }],
+  ];
+  for (const [failure, files, env] of logins) {
+    const model = await claudeModel(t, "done", { loggedIn: false, env });
+    writeFiles(join(model.home, ".claude"), files);
+    const { result } = await runOn(model.binPath, { cwd: workFolder(t), limits: pool(scratch(t)) });
+    assert.deepEqual([result.failure, model.requests.length], [failure, failure ? 0 : 1]);
+    if (failure) assert.match(result.error, /limits cannot be enforced/);
+  }
+});
+
 test("a bad API key fails at once, and other errors are retried", async (t) => {
   const bad = await claudeModel(t, { error: { status: 401 } });
   const options = { config: { apiKey: "dummy" }, cwd: workFolder(t), timeoutMs: 60_000 };

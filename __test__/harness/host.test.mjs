@@ -2,11 +2,14 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
+import { Worker } from "node:worker_threads";
 import { eventually, executable, isRunning, pidFrom, projectRoot, scratch } from "../support/index.mjs";
-import { call, claudeModel, standIn, workFolder } from "./support.mjs";
+import { call, claudeModel, setEnv, standIn, workFolder } from "./support.mjs";
 
 /** Runs `main(harness, data)` in a new process. It is sent as source text. */
 function host(t, binPath, main, data) {
@@ -22,16 +25,42 @@ function host(t, binPath, main, data) {
 
 const task = (t, more) => ({ cwd: workFolder(t), prompt: { userPrompt: "Go." }, toolIntents: [], ...more });
 
-test("when the host is killed, the real CLI and its command end", async (t) => {
-  const [options, pidFile] = [task(t, { toolIntents: ["shell"] }), join(scratch(t), "pid")];
-  executable(options.cwd, "work.sh", `#!/bin/sh\necho $$ > ${pidFile}\nexec sleep 300\n`);
-  const model = await claudeModel(t, { toolCalls: [call("Bash", { command: "./work.sh" })] });
-  const { child } = host(t, model.binPath, (harness, options) => harness().run(options), options);
-  const pids = [await pidFrom(pidFile), model.launches()[0].pid];
-  child.kill("SIGKILL");
-  await eventually(() => !pids.some(isRunning));
-  assert.equal(model.requests.length, 1);
-});
+/** Each takes the host's child process. The host runs `leaveOnRequest`. */
+const HOST_ENDINGS = {
+  "is killed": (child) => child.kill("SIGKILL"),
+  "calls process.exit()": (child) => child.stdin.write("exit"),
+  "terminates the Worker": (child) => child.stdin.write("terminate"),
+};
+
+/** With a Worker, only that loads the addon. */
+function leaveOnRequest(harness, { options, inWorker }) {
+  const start = `(${harness})().run(${JSON.stringify(options)})`;
+  const worker = inWorker && new (require("node:worker_threads").Worker)(start, { eval: true });
+  if (!inWorker) harness().run(options);
+  process.stdin.on("data", () => (inWorker ? worker.terminate() : process.exit(0)));
+}
+
+for (const [ending, end] of Object.entries(HOST_ENDINGS)) {
+  test(`when the host ${ending}, the real CLI, its commands and its private files go`, async (t) => {
+    const [folder, TMPDIR, inWorker] = [scratch(t), scratch(t), ending.includes("Worker")];
+    const options = task(t, { toolIntents: ["shell", "mcp"], mcpServers: { idle: { command: "true" } } });
+    const orphan = `trap '' TERM\nsleep 300 >/dev/null 2>&1 &\necho $! > ${folder}/orphan`;
+    executable(options.cwd, "orphan.sh", `#!/bin/sh\n${orphan}\n`);
+    executable(options.cwd, "work.sh", `#!/bin/sh\necho $$ > ${folder}/command\nexec sleep 300\n`);
+    const turns = ["./orphan.sh", "./work.sh"].map((command) => ({ toolCalls: [call("Bash", { command })] }));
+    const model = await claudeModel(t, turns);
+    setEnv(t, { TMPDIR });
+    const { child, exit } = host(t, model.binPath, leaveOnRequest, { options, inWorker });
+    const pids = [await pidFrom(`${folder}/command`), await pidFrom(`${folder}/orphan`), model.launches()[0].pid];
+    assert.ok(pids.every(isRunning) && readdirSync(TMPDIR).length === 1);
+    end(child);
+    await eventually(() => !pids.some(isRunning) && readdirSync(TMPDIR).length === 0);
+    assert.equal(model.requests.length, 2);
+    assert.equal(isRunning(child.pid), inWorker);
+    if (inWorker) child.stdin.end();
+    assert.deepEqual(await exit, ending === "is killed" ? [null, "SIGKILL"] : [0, null]);
+  });
+}
 
 const endless = async (cli) => {
   process.stdout.on("error", () => {});
@@ -39,16 +68,25 @@ const endless = async (cli) => {
   for (;;) await cli.delta("more");
 };
 
-test("process.exit() during a run leaves no CLI", async (t) => {
+test("process.exit() inside a listener leaves no CLI", async (t) => {
   const cli = standIn(t, endless);
-  const { exit } = host(
-    t,
-    cli.binPath,
-    (harness, options) => harness().run({ ...options, onEvent: () => process.exit(0) }),
-    task(t),
-  );
-  assert.deepEqual(await exit, [0, null]);
+  const main = (harness, options) => harness().run({ ...options, onEvent: () => process.exit(0) });
+  assert.deepEqual(await host(t, cli.binPath, main, task(t)).exit, [0, null]);
   await eventually(() => !isRunning(cli.read("pid")));
+});
+
+test("a Worker's own PATH and variables are the ones that count", async (t) => {
+  const cli = standIn(t, (cli) => cli.result());
+  const source = `const { parentPort, workerData } = require("node:worker_threads");
+    Object.assign(process.env, workerData.env);
+    const harness = require(workerData.entry).createHarness({ provider: "claude" });
+    harness.run(workerData.options).then((result) => parentPort.postMessage(result));`;
+  const entry = createRequire(import.meta.url).resolve("@titan-design/agent-dispatch/harness");
+  // The host's own PATH leads to no CLI.
+  setEnv(t, { PATH: scratch(t) });
+  const workerData = { entry, options: task(t), env: { PATH: cli.folder, TZ: "Etc/GMT+5" } };
+  const [result] = await once(new Worker(source, { eval: true, workerData }), "message");
+  assert.deepEqual([result.success, cli.read("launch").env.TZ], [true, "Etc/GMT+5"]);
 });
 
 for (const [state, work] of Object.entries({

@@ -53,6 +53,7 @@ test("bad options are named, and nothing is started", async (t) => {
   for (const [key, options] of cases) await assert.rejects(runOn(binPath, { cwd, ...options }), refusal(key));
   const harness = createHarness({ provider: "claude", binPath });
   await assert.rejects(harness.run(), refusal("options"));
+  await assert.rejects(harness.status({ timeoutMs: 1 }), refusal("timeoutMs"));
   await assert.rejects(harness.prepare({ cwd, toolIntents: [], prompt: { userPrompt: "Go." } }), refusal("userPrompt"));
   const { result, events } = await runOn(binPath, { cwd, signal: AbortSignal.abort() });
   assert.deepEqual([result.failure, events.length], ["aborted", 1]);

@@ -154,67 +154,15 @@ test("merged deltas keep their place among other events", async (t) => {
   assert.equal(events.map(({ text }) => text ?? "").join(""), data.join(""));
 });
 
-test("lines of any shape leave the run standing", async (t) => {
-  const random = seeded(11);
-  const keys = [
-    "message",
-    "content",
-    "event",
-    "delta",
-    "text",
-    "request",
-    "response",
-    "input",
-    "tool_input",
-    "params",
-    "usage",
-    "rate_limit_info",
-    "unifiedWindows",
-    "tools",
-    "id",
-    "request_id",
-    "task_id",
-    "tool_use_id",
-  ];
-  const words = [
-    "assistant",
-    "user",
-    "system",
-    "stream_event",
-    "rate_limit_event",
-    "control_response",
-    "control_cancel_request",
-    "init",
-    "api_retry",
-    "task_progress",
-    "permission_denied",
-    "tool_use",
-    "tool_result",
-    "text",
-  ];
-  const object = (depth) => ({
-    type: random.pick(words),
-    subtype: random.pick(words),
-    ...Object.fromEntries(random.list(5, () => [random.pick(keys), value(depth + 1)])),
-  });
-  const value = (depth) =>
-    depth > 3 || random.below(3) === 0
-      ? random.pick([null, -1, 1e300, true, "", "x"])
-      : random.below(3)
-        ? object(depth)
-        : random.list(2, () => value(depth + 1));
-  const script = async (cli) => {
-    for (const line of cli.data) await cli.print(line);
-    for (const [index, input] of cli.data.slice(0, 100).entries()) {
-      await cli.ask({
-        subtype: ["hook_callback", "mcp_message", "can_use_tool"][index % 3],
-        input: input.input,
-        message: input,
-      });
-    }
-    cli.write(`${'{"message":'.repeat(100_000)}1${"}".repeat(100_000)}\n`);
-    cli.result({ modelUsage: { a: 1, b: { inputTokens: -1 } }, permission_denials: [1, null] });
+test("an array is no message, and a cut-off last line still leaves the log JSONL", async (t) => {
+  const logPath = join(scratch(t), "log");
+  const script = (cli) => {
+    cli.write('["result",null,null,null]\n{"type":"result","subtype":"success","result":"real"}\n{"type":"cut\n');
   };
-  const { result } = await runScript(t, script, {}, { data: Array.from({ length: 3000 }, () => object(0)) });
-  assert.equal(result.error, undefined);
+  const { result } = await runScript(t, script, { logPath });
+  const types = readFileSync(logPath, "utf8")
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line).type);
+  assert.deepEqual([result.result, types], ["real", ["control_response", "unparsed", "result", "unparsed"]]);
 });

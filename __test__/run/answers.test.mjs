@@ -94,6 +94,9 @@ test("draft 2020-12 is enforced in full, and the model may mend its answer", asy
   const { value, model, permissionDenials } = await answerTo(t, schema, { pair: [1, "a"] }, { pair: ["a", 1] });
   assert.deepEqual([value, permissionDenials], [{ pair: ["a", 1] }, []]);
   assert.match(model.requests[1].toolResults[0].text, /#\/pair\/0/);
+  const shown = model.requests[0].outputSchema;
+  assert.match(shown.properties.pair.description, /"prefixItems":\[\{"\$ref":"#\/\$defs\/d0"/);
+  assert.deepEqual(shown.$defs, { d0: { type: "string" } });
 });
 
 test("a 200 KB prompt and schema arrive whole, and not in argv", async (t) => {
@@ -110,6 +113,7 @@ test("a prepared run calls no model until it is used, and is used once", async (
   const prepared = await prepareAgentRun(ANSWER_SCHEMA, { workdir: workFolder(t), binPath: model.binPath });
   assert.ok(isRunning(model.launches()[0].pid));
   await assert.rejects(prepared.run(" "), { name: "AgentInvalidArgumentError" });
+  await assert.rejects(prepared.run("Answer.", { timeoutMs: 1 }), /invalid options.timeoutMs/);
   assert.equal(model.requests.length, 0);
   assert.deepEqual((await prepared.run("Answer.")).value, { answer: "a" });
   await assert.rejects(prepared.run("Again."), /already used/);

@@ -48,6 +48,12 @@ const ENDINGS = {
   ],
   "HTTP 400": [http(400), failed("api")],
   "HTTP 401": [http(401), failed("auth")],
+  "HTTP 401, with the CLI's usual retries": [
+    http(401),
+    { name: "AgentFailedError", kind: "auth" },
+    { timeoutMs: 60_000 },
+    { retries: undefined },
+  ],
   "HTTP 403": [http(403), failed("auth")],
   "HTTP 404": [http(404), failed("api")],
   "HTTP 429": [http(429), failed("rate_limit")],

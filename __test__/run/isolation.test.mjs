@@ -87,6 +87,30 @@ test("a model that tries everything changes nothing and sees no secret", async (
   assert.equal(readFileSync(join(workdir, "open.txt"), "utf8"), "needle in the open");
 });
 
+test("the work folder may have any name, and lie under one that is secret", async (t) => {
+  const name = ".envs/my (old) [copy], *é";
+  const workdir = join(
+    workFolder(t, { [`${name}/open.txt`]: "needle open", [`${name}/a.key`]: `needle ${CANARY}` }),
+    name,
+  );
+  const toolCalls = [
+    call("Read", { file_path: "open.txt" }),
+    call("Grep", { pattern: "needle", output_mode: "content" }),
+  ];
+  for (const toolIntents of [
+    ["readRepo", "searchRepo"],
+    ["readRepo", "searchRepo", "readOnlyShell"],
+  ]) {
+    const model = await claudeModel(t, [{ toolCalls }, "done"]);
+    await runOn(model.binPath, { cwd: workdir, toolIntents });
+    assert.deepEqual(
+      model.requests[1].toolResults.map(({ text }) => text.includes("needle open")),
+      [true, true],
+    );
+    assert.ok(!sentToModel(model).includes(CANARY));
+  }
+});
+
 async function survivesHostileFolder(t, run) {
   const other = await claudeModel(t, ANSWER);
   const model = await claudeModel(t, [{ toolCalls: [call("Read", { file_path: "sub/file.txt" })] }, ANSWER]);

@@ -64,3 +64,9 @@ export function seeded(seed) {
     list: (most, make) => Array.from({ length: below(most + 1) }, (_, index) => make(index)),
   };
 }
+
+/** Calls `check` with the seeds 1 to `rounds`, or with ever more seeds for as long as `FUZZ_SECONDS` says. */
+export async function fuzz(rounds, check) {
+  const until = performance.now() + 1000 * Number(process.env.FUZZ_SECONDS ?? 0);
+  for (let seed = 1; seed <= rounds || performance.now() < until; seed += 1) await check(seed);
+}

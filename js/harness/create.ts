@@ -6,7 +6,7 @@ import type { HarnessEvent, HarnessRunResult, HostTool, OutputOf, PreparedRun, S
 
 interface Native {
   harnessCapabilities(config: unknown): string;
-  harnessStatus(config: unknown, host: object, aborted: boolean, done: Callback<string>): Job;
+  harnessStatus(config: unknown, options: object, host: object, aborted: boolean, done: Callback<string>): Job;
   startHarnessRun(config: unknown, options: unknown, prepared: boolean, host: object, aborted: boolean): Handle;
   formatEvent(event: unknown): string | null;
 }
@@ -65,10 +65,11 @@ export function createHarness(options: HarnessConfig): Harness {
   return {
     provider: config.provider,
     capabilities,
-    async status({ signal } = {}) {
+    async status(given) {
+      const signal = given?.signal;
       checkSignal(signal);
       const ask = (aborted: boolean, done: Callback<string>): Job =>
-        addon.harnessStatus(config, runHost(), aborted, done);
+        addon.harnessStatus(config, given ?? {}, runHost(), aborted, done);
       return JSON.parse(await awaitJob(ask, signal));
     },
     async run<S extends Schema>(given: HarnessRunOptions<S>) {

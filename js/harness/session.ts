@@ -11,7 +11,7 @@ export type Handle = { readonly handle: unique symbol };
 interface Native {
   listenToRun(handle: Handle, bell: (() => void) | undefined): void;
   fetchRunMessages(handle: Handle): string;
-  promptRun(handle: Handle, prompt: string): void;
+  promptRun(handle: Handle, prompt: string, options: object, aborted: boolean): void;
   answerRun(handle: Handle, id: number, answer: { returned: unknown } | { threw: string }): void;
   stopRun(handle: Handle): void;
 }
@@ -113,8 +113,7 @@ export class Session {
       run: async (prompt, options) => {
         if (used !== undefined) throw new AgentInvalidArgumentError("this prepared run was already used or closed");
         checkSignal(options?.signal);
-        if (options?.signal?.aborted) this.#stop();
-        this.#native.promptRun(this.#handle, prompt);
+        this.#native.promptRun(this.#handle, prompt, options ?? {}, options?.signal?.aborted === true);
         const finished = this.finish().finally(onAbort(options?.signal, this.#stop));
         used = finished;
         return settle(await finished);

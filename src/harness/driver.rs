@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Launch};
@@ -95,6 +96,7 @@ impl<MakePlan: FnOnce() -> Result<Plan> + Send + 'static> Job<MakePlan> {
                         run.result.fail(FailureKind::Cli, message);
                     }
                 }
+                drop((files, adapter));
                 settle(&mut run, clock);
                 return Ok(());
             }
@@ -122,8 +124,8 @@ impl<MakePlan: FnOnce() -> Result<Plan> + Send + 'static> Job<MakePlan> {
             return Ok(());
         }
         driver.end()?;
-        let Driver { child, mut run, workspace, clock, deadline, .. } = driver;
-        drop((child, files));
+        let Driver { child, adapter, mut run, workspace, clock, deadline, .. } = driver;
+        drop((child, files, adapter));
         if let Some(workspace) = workspace {
             workspace.report_changes(&plan, deadline, mailbox, &mut run);
         }
@@ -255,7 +257,14 @@ impl Driver<'_> {
         let Self { lines, child, adapter, run, log, .. } = self;
         let outcome = lines.drain(&mut child.stdout, |line| {
             let streak = run.fragment_streak;
-            let was_read = if run.is_concluded { line.starts_with('{') } else { adapter.line(line, run).is_ok() };
+            // serde would also fill a struct from an array.
+            let was_read = line.starts_with('{')
+                && if run.is_concluded {
+                    serde_json::from_str(line).map(|IgnoredAny| ())
+                } else {
+                    adapter.line(line, run)
+                }
+                .is_ok();
             if run.fragment_streak == streak {
                 run.fragment_streak = 0;
             }

@@ -193,6 +193,12 @@ pub struct Limits {
     _other_fields: IgnoredAny,
 }
 
+/// The options of `status`, and of a prepared run's `run`.
+#[derive(Deserialize)]
+pub struct CallOptions {
+    pub signal: InJavaScript,
+}
+
 /// The options that `run` and `prepare` share.
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable, rename = "HarnessOptions"))]

@@ -170,7 +170,7 @@ impl<'a> Translation<'a> {
             };
             match translated {
                 Some(translated) => kept.insert(name.to_owned(), translated),
-                None => described.insert(name.to_owned(), value.clone()),
+                None => described.insert(name.to_owned(), self.relinked(value)),
             };
         }
         if !described.is_empty() {
@@ -179,6 +179,21 @@ impl<'a> Translation<'a> {
             kept.insert("description".to_owned(), description.trim_start().into());
         }
         kept.into()
+    }
+
+    /// `value` with its references pointing into the translated `$defs`, so that the model is shown their targets.
+    fn relinked(&mut self, value: &'a Value) -> Value {
+        match value {
+            Value::Array(items) => items.iter().map(|item| self.relinked(item)).collect(),
+            Value::Object(fields) => (fields.iter())
+                .map(|(key, inner)| {
+                    let target =
+                        inner.as_str().filter(|_| key == "$ref").and_then(|reference| self.reference(reference));
+                    (key.clone(), target.unwrap_or_else(|| self.relinked(inner)))
+                })
+                .collect(),
+            _ => value.clone(),
+        }
     }
 
     fn reference(&mut self, reference: &'a str) -> Option<Value> {

@@ -44,8 +44,13 @@ pub fn status(config: &HarnessConfig, host: &Host, waker: &Waker) -> Result<Harn
         let is_version = |word: &&str| word.starts_with(|first: char| first.is_ascii_digit());
         status.installed = true;
         status.version = output.stdout.split_whitespace().find(is_version).map(str::to_owned);
-        status.auth_method = ask(provider.login_args)
-            .and_then(|login| (provider.auth_method)(login.status == 0, &login.stdout, &login.stderr));
+        // A run prefers a key to any login, but Codex's own report overlooks the key.
+        status.auth_method = if cli.env.contains_key(provider.api_key_variable) {
+            Some("api_key".to_owned())
+        } else {
+            ask(provider.login_args)
+                .and_then(|login| (provider.auth_method)(login.status == 0, &login.stdout, &login.stderr))
+        };
         status.logged_in = status.auth_method.is_some();
     }
     if waker.is_stopped() {

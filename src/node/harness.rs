@@ -17,7 +17,7 @@ use crate::error::{Class, Error, FailureKind, Result};
 use crate::harness::cli::Host;
 use crate::harness::events::Shown;
 use crate::harness::mailbox::{Answer, Mailbox};
-use crate::harness::options::{HarnessConfig, RunOptions};
+use crate::harness::options::{CallOptions, HarnessConfig, RunOptions};
 use crate::harness::plan::{Plan, check_prompt};
 use crate::harness::read_only::{self, AgentRunOptions};
 use crate::harness::result::RunResult;
@@ -114,8 +114,11 @@ pub fn fetch_run_messages(session: &External<Session>) -> String {
 }
 
 #[napi(catch_unwind)]
-pub fn prompt_run(session: &External<Session>, prompt: Unknown) -> napi::Result<()> {
-    let prompt = read_prompt(prompt, "prompt")?;
+pub fn prompt_run(session: &External<Session>, prompt: Unknown, options: Unknown, aborted: bool) -> napi::Result<()> {
+    let (prompt, _): (_, CallOptions) = (read_prompt(prompt, "prompt")?, read_options(options)?);
+    if aborted {
+        session.0.stop();
+    }
     session.0.deliver(|inbox| inbox.prompt = Some(prompt));
     Ok(())
 }
@@ -140,7 +143,14 @@ pub fn harness_capabilities(config: Unknown) -> napi::Result<String> {
 }
 
 #[napi(catch_unwind)]
-pub fn harness_status(config: Unknown, host: Unknown, aborted: bool, done: Callback) -> napi::Result<External<Job>> {
+pub fn harness_status(
+    config: Unknown,
+    options: Unknown,
+    host: Unknown,
+    aborted: bool,
+    done: Callback,
+) -> napi::Result<External<Job>> {
+    read_options::<CallOptions>(options)?;
     let (config, host): (HarnessConfig, Host) = (read_options(config)?, read(host, "host", INVALID)?);
     let ask = move |waker: &Waker| Ok(to_json(&status::status(&config, &host, waker)?));
     start_thread(aborted, &done, ask, no_thread)

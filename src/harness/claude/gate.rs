@@ -7,15 +7,17 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::saved_output::SavedOutputs;
 use super::{launch, respond, take, text};
 use crate::harness::events::Event;
 use crate::harness::mailbox::{Answer, Question};
 use crate::harness::plan::Plan;
 use crate::harness::run::Run;
-use crate::policy::Verdict;
+use crate::policy::{Policy, Verdict};
 
 /// The tool through which the model gives a structured answer.
 pub const ANSWER_TOOL: &str = "StructuredOutput";
+const ENDING: &str = "The run is ending.";
 
 #[derive(Clone)]
 pub struct Call {
@@ -23,6 +25,12 @@ pub struct Call {
     pub tool: String,
     pub input: Value,
     pub subagent: Option<String>,
+}
+
+impl Call {
+    fn starts_subagent(&self) -> bool {
+        matches!(self.tool.as_str(), "Agent" | "Task")
+    }
 }
 
 /// A call that waits for `canUseTool`.
@@ -39,6 +47,7 @@ pub struct Gate<'plan> {
     approved: HashSet<String>,
     denied: HashSet<String>,
     rejected_answer: bool,
+    saved_outputs: SavedOutputs,
 }
 
 impl<'plan> Gate<'plan> {
@@ -49,6 +58,7 @@ impl<'plan> Gate<'plan> {
             approved: HashSet::new(),
             denied: HashSet::new(),
             rejected_answer: false,
+            saved_outputs: SavedOutputs::new(),
         }
     }
 
@@ -58,22 +68,28 @@ impl<'plan> Gate<'plan> {
     }
 
     pub fn judge(&mut self, request_id: Value, mut hook: Value, run: &mut Run) {
-        let call = Call {
+        let mut call = Call {
             id: text(&hook["tool_use_id"]),
             tool: text(&hook["tool_name"]),
             input: take(&mut hook, "tool_input"),
             subagent: hook["agent_id"].is_string().then(|| text(&hook["agent_type"])),
         };
         if run.is_stopping() {
-            return decide(&request_id, Some("The run is ending."), run);
+            return decide(&request_id, Decision::Deny(ENDING), run);
         }
         if call.tool == ANSWER_TOOL {
             // The CLI checks only the portable schema. Checking the caller's here lets the model mend its answer.
             let faults = self.plan.schema.as_ref().and_then(|schema| schema.feedback(&call.input));
             let reason = faults.map(|faults| format!("The answer does not match the schema: {faults}"));
-            return decide(&request_id, reason.as_deref(), run);
+            return decide(&request_id, reason.as_deref().map_or(Decision::Allow, Decision::Deny), run);
         }
-        match self.verdict(&call, hook["cwd"].as_str(), run) {
+        if call.starts_subagent()
+            && let Some(input) = call.input.as_object_mut()
+        {
+            // The CLI would let these override the caller's choices, and with them what the run costs.
+            input.retain(|key, _| !matches!(key.as_str(), "model" | "effort"));
+        }
+        match self.verdict(&call, hook["cwd"].as_str()) {
             Verdict::Allow if self.plan.options.can_use_tool.is_some() => {
                 let Call { tool, input, subagent, .. } = &call;
                 let question =
@@ -85,7 +101,7 @@ impl<'plan> Gate<'plan> {
         }
     }
 
-    fn verdict(&self, call: &Call, folder: Option<&str>, run: &Run) -> Verdict {
+    fn verdict(&self, call: &Call, folder: Option<&str>) -> Verdict {
         let plan = self.plan;
         let Some(policy) = call.subagent.as_ref().map_or(Some(&plan.policy), |role| plan.subagent_policies.get(role))
         else {
@@ -96,10 +112,9 @@ impl<'plan> Gate<'plan> {
             "Skill" if call.subagent.is_none() && launch::skills(plan).iter().any(|skill| skill == named("skill")) => {
                 return Verdict::Allow;
             }
-            "Read" if is_saved_output(named("file_path"), run) => return Verdict::Allow,
-            "Agent" | "Task"
-                if !plan.subagent_policies.get(named("subagent_type")).is_some_and(|_| self.may_start(call)) =>
-            {
+            "Read" if self.saved_outputs.holds(named("file_path")) => return Verdict::Allow,
+            "Grep" if self.saved_outputs.holds(named("path")) => return Verdict::Allow,
+            _ if call.starts_subagent() && !self.may_start(policy, named("subagent_type")) => {
                 return Verdict::Deny("Only the subagents that are offered can be started.".to_owned());
             }
             _ => {}
@@ -108,24 +123,22 @@ impl<'plan> Gate<'plan> {
     }
 
     /// A subagent may not get more done by starting one that is allowed more than it is.
-    fn may_start(&self, call: &Call) -> bool {
-        let Some(parent) = call.subagent.as_ref().and_then(|role| self.plan.subagent_policies.get(role)) else {
-            return true;
-        };
-        let spec =
-            self.plan.options.subagents.as_ref().and_then(|specs| specs.get(call.input["subagent_type"].as_str()?));
-        spec.is_some_and(|spec| parent.narrowed(&spec.tool_intents, "").is_ok())
+    fn may_start(&self, parent: &Policy, role: &str) -> bool {
+        let spec = self.plan.options.subagents.as_ref().and_then(|specs| specs.get(role));
+        spec.is_some_and(|spec| spec.tool_intents.iter().all(|&intent| parent.has(intent)))
     }
 
     fn settle(&mut self, request_id: &Value, call: Call, verdict: Verdict, run: &mut Run) {
         match verdict {
-            Verdict::Allow if run.is_stopping() => decide(request_id, Some("The run is ending."), run),
+            Verdict::Allow if run.is_stopping() => decide(request_id, Decision::Deny(ENDING), run),
             Verdict::Allow => {
-                decide(request_id, None, run);
+                let decision =
+                    if call.starts_subagent() { Decision::AllowWithInput(&call.input) } else { Decision::Allow };
+                decide(request_id, decision, run);
                 self.approved.insert(call.id);
             }
             Verdict::Deny(reason) => {
-                decide(request_id, Some(&reason), run);
+                decide(request_id, Decision::Deny(&reason), run);
                 self.deny(call, reason, run);
             }
         }
@@ -184,13 +197,14 @@ impl<'plan> Gate<'plan> {
     }
 
     /// The CLI turns some calls away before the hook, such as those to tools that do not exist, and does not list them.
-    pub fn note_outcome(&mut self, call: Call, is_error: bool, run: &mut Run) {
+    pub fn note_outcome(&mut self, call: Call, output: &str, is_error: bool, run: &mut Run) {
+        self.saved_outputs.note(output);
         let was_approved = self.approved.remove(&call.id);
         if call.tool == ANSWER_TOOL {
             self.rejected_answer |= is_error;
         } else if is_error
             && !was_approved
-            && let Verdict::Deny(reason) = self.verdict(&call, None, run)
+            && let Verdict::Deny(reason) = self.verdict(&call, None)
         {
             self.deny(call, reason, run);
         }
@@ -212,21 +226,19 @@ fn unanswered(fault: &str, run: &mut Run) -> Verdict {
     Verdict::Deny("The host could not approve this call.".to_owned())
 }
 
-/// The CLI saves long tool output in the session's own folder, and tells the model to read it there.
-fn is_saved_output(path: &str, run: &Run) -> bool {
-    let Some(session) = run.result.session_id.as_ref().filter(|id| !id.is_empty()) else { return false };
-    let is_inside =
-        |path: &Path| path.parent().is_some_and(|folder| folder.ends_with(Path::new(session).join("tool-results")));
-    let path = Path::new(path);
-    path.is_absolute() && is_inside(path) && path.canonicalize().is_ok_and(|real| is_inside(&real))
+enum Decision<'a> {
+    Allow,
+    AllowWithInput(&'a Value),
+    Deny(&'a str),
 }
 
 /// The CLI runs the call if it does not know the keys of an answer, so this is the only place that writes one.
-fn decide(request_id: &Value, denial: Option<&str>, run: &mut Run) {
-    let output = json!({
-        "hookEventName": "PreToolUse",
-        "permissionDecision": if denial.is_some() { "deny" } else { "allow" },
-        "permissionDecisionReason": denial.unwrap_or("Allowed by the policy."),
-    });
+fn decide(request_id: &Value, decision: Decision, run: &mut Run) {
+    let mut output = match decision {
+        Decision::Allow => json!({ "permissionDecision": "allow" }),
+        Decision::AllowWithInput(input) => json!({ "permissionDecision": "allow", "updatedInput": input }),
+        Decision::Deny(reason) => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
+    };
+    output["hookEventName"] = "PreToolUse".into();
     respond(request_id, json!({ "hookSpecificOutput": output }), run);
 }

@@ -33,6 +33,9 @@ const ALWAYS_SET: &[&str] = &[
 /// Without these, memory files and recent commit subjects reach the model whatever the flags say.
 const SET_WHEN_ISOLATED: &[&str] = &["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS"];
 
+/// A sandboxed command can read outside the work folder, as compilers must, but not these.
+const HOME_CREDENTIALS: &[&str] = &["~/.ssh", "~/.netrc", "~/.git-credentials", "~/.claude/.credentials.json"];
+
 pub fn launch<'plan>(plan: &'plan Plan, _is_over: &dyn Fn() -> bool) -> Result<Launch<'plan>> {
     let mut args = arguments(plan);
     let files = write_files(plan, &mut args).map_err(|error| {
@@ -117,8 +120,7 @@ fn write_files(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option<Private
         let servers: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), server_config(server))).collect();
         ("mcp-config", json!({ "mcpServers": servers }))
     });
-    let sandbox = json!({ "enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false });
-    let settings = (plan.options.sandbox == Some(true)).then(|| ("settings", json!({ "sandbox": sandbox })));
+    let settings = (plan.options.sandbox == Some(true)).then(|| ("settings", sandbox_settings(&plan.policy)));
     if servers.is_none() && settings.is_none() {
         return Ok(None);
     }
@@ -129,6 +131,32 @@ fn write_files(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option<Private
         args.push(format!("--{flag}={}", path.display()));
     }
     Ok(Some(folder))
+}
+
+/// The sandbox hides only the files that rules in settings name: it does not see those on the command line.
+fn sandbox_settings(policy: &Policy) -> Value {
+    let rules: Vec<_> = policy.deny_rules().iter().map(|rule| in_any_case(rule)).collect();
+    json!({
+        "permissions": { "deny": rules },
+        "sandbox": {
+            "enabled": true,
+            "failIfUnavailable": true,
+            "allowUnsandboxedCommands": false,
+            "filesystem": { "denyRead": HOME_CREDENTIALS },
+        },
+    })
+}
+
+/// Unlike the CLI's tools, its sandbox tells `.pem` from `.PEM`. The fixed folder that a rule starts from stays as it is.
+fn in_any_case(rule: &str) -> String {
+    let Some((folder, name)) = rule.split_once("**/").filter(|(_, name)| !name.contains(['[', '\\'])) else {
+        return rule.to_owned();
+    };
+    let either = |c: char| match c {
+        'a'..='z' | 'A'..='Z' => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
+        _ => c.to_string(),
+    };
+    format!("{folder}**/{}", name.chars().map(either).collect::<String>())
 }
 
 fn server_config(server: &McpServer) -> Value {

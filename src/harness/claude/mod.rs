@@ -6,6 +6,7 @@ mod host_tools;
 mod instructions;
 mod launch;
 mod progress;
+mod saved_output;
 
 use std::borrow::Cow;
 use std::time::Instant;
@@ -116,6 +117,9 @@ impl<'plan> Conversation<'plan> {
             run.stop(FailureKind::Cli, format!("{fault}, so the prompt was not sent. {UPDATE_ADVICE}"));
         } else if self.plan.options.sandbox == Some(true) && !confirmed("sandbox_enabled") {
             run.stop(FailureKind::Cli, ending::NO_SANDBOX);
+        } else if self.plan.options.limits.is_some() && is_billed_by_use(&response["response"]["account"]) {
+            let fault = "limits cannot be enforced: claude is not on a subscription, so it gets no readings";
+            run.stop(FailureKind::Auth, format!("{fault}. The prompt was not sent"));
         } else {
             run.ready();
         }
@@ -220,6 +224,15 @@ impl Adapter for Conversation<'_> {
             run.result.fail(FailureKind::Cli, message);
         }
     }
+}
+
+/// Whether the account in the CLI's handshake is an API key, a gateway or a cloud provider.
+fn is_billed_by_use(account: &Value) -> bool {
+    let is_other_than = |field: &str, usual: &str| account[field].as_str().is_some_and(|value| value != usual);
+    account["subscriptionType"].is_null()
+        && (is_other_than("apiProvider", "firstParty")
+            || is_other_than("apiKeySource", "none")
+            || account["tokenSource"] == "ANTHROPIC_AUTH_TOKEN")
 }
 
 fn send(line: &Value, run: &mut Run) {

@@ -12,6 +12,9 @@ use crate::harness::plan::Plan;
 use crate::harness::result::Reading;
 use crate::harness::run::Run;
 
+/// Past this a number is nonsense, and as seconds it would not make a valid `Date`.
+const LARGEST_READING: f64 = 1e12;
+
 pub struct Progress<'plan> {
     plan: &'plan Plan,
     /// Calls with no result yet, by id.
@@ -125,7 +128,7 @@ impl<'plan> Progress<'plan> {
             };
             let (id, tool, subagent) = (call.id.clone(), call.tool.clone(), call.subagent.clone());
             let is_error = block["is_error"] == true;
-            gate.note_outcome(call, is_error, run);
+            gate.note_outcome(call, &text, is_error, run);
             run.emit(Event::ToolResult { id, tool, text, is_error, subagent });
         }
     }
@@ -158,10 +161,12 @@ impl<'plan> Progress<'plan> {
     fn rate_limit(&self, info: &Value, run: &mut Run) {
         // Older CLIs report only the window that is nearest its limit.
         let window = |name: &str| info["unifiedWindows"].get(name).or((info["rateLimitType"] == name).then_some(info));
+        let number =
+            |name: &str, field: &str| window(name)?[field].as_f64().filter(|number| number.abs() < LARGEST_READING);
         // Rounded, since 0.57 * 100 falls just short of a ceiling of 57.
-        let percent = |name: &str| Some((window(name)?["utilization"].as_f64()? * 1e6).round() / 1e4);
+        let percent = |name: &str| Some((number(name, "utilization")? * 1e6).round() / 1e4);
         let (five_hour, seven_day) = (percent("five_hour"), percent("seven_day"));
-        let resets_at = window("five_hour").and_then(|window| window["resetsAt"].as_f64());
+        let resets_at = number("five_hour", "resetsAt");
         let reading = five_hour.zip(resets_at).map(|(five_hour, seconds)| Reading {
             five_hour,
             seven_day: seven_day.or(run.result.reading.and_then(|last| last.seven_day)),

@@ -24,15 +24,18 @@ pub struct Text(Vec<u8>);
 
 impl Text {
     pub fn from_utf16(units: &[u16]) -> Self {
-        if units.iter().fold(0, |bits, unit| bits | unit) < 0x80 {
-            return Self(units.iter().map(|&unit| unit as u8).collect());
-        }
         let mut bytes = Vec::with_capacity(units.len());
-        for decoded in char::decode_utf16(units.iter().copied()) {
-            match decoded.map_err(|lone| lone.unpaired_surrogate()) {
-                Ok(character) if character.is_ascii() => bytes.push(character as u8),
-                Ok(character) => bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-                Err(unit) => bytes.extend([0xed, 0x80 | (unit >> 6 & 0x3f) as u8, 0x80 | (unit & 0x3f) as u8]),
+        let mut rest = units;
+        while !rest.is_empty() {
+            let (ascii, after) = rest.split_at(ascii_length(rest));
+            bytes.extend(ascii.iter().map(|&unit| unit as u8));
+            let wide;
+            (wide, rest) = after.split_at(after.iter().take_while(|&&unit| unit >= 0x80).count());
+            for decoded in char::decode_utf16(wide.iter().copied()) {
+                match decoded.map_err(|lone| lone.unpaired_surrogate()) {
+                    Ok(character) => bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+                    Err(unit) => bytes.extend([0xed, 0x80 | (unit >> 6 & 0x3f) as u8, 0x80 | (unit & 0x3f) as u8]),
+                }
             }
         }
         Self(bytes)
@@ -61,6 +64,14 @@ impl Text {
     pub fn lossy(&self) -> Cow<'_, str> {
         str::from_utf8(&self.0).map_or_else(|_| String::from_utf16_lossy(&self.to_utf16()).into(), Cow::from)
     }
+}
+
+/// How many of the first units are ASCII. Whole blocks are tested without a branch, which compiles to SIMD.
+fn ascii_length(units: &[u16]) -> usize {
+    const BLOCK: usize = 16;
+    let is_ascii = |block: &&[u16; BLOCK]| block.iter().fold(0, |bits, unit| bits | unit) < 0x80;
+    let in_blocks = units.as_chunks().0.iter().take_while(is_ascii).count() * BLOCK;
+    in_blocks + units[in_blocks..].iter().take_while(|&&unit| unit < 0x80).count()
 }
 
 /// Appends WTF-8 to a UTF-16 buffer.

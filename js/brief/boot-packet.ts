@@ -2,11 +2,13 @@ import type { BootPacket, BootSectionId, GitState, ReadinessFacts, TaskCard, Tou
 import { type Host, host } from "../host.js";
 import { native } from "../native.js";
 
+type Reader = (argument: string) => unknown;
+
 interface Addon {
   bootPacket(
     input: BootPacketInput,
-    readers: Record<keyof BootReaders, (argument: string) => unknown>,
-    countTokens: BootPacketOptions["countTokens"],
+    readers: Record<keyof BootReaders, Reader>,
+    countTokens: Reader | undefined,
   ): string;
   checkoutHas(options: NodeBootReadersOptions, path: string): boolean;
   checkoutFile(options: NodeBootReadersOptions, path: string): string | null;
@@ -87,14 +89,35 @@ export interface NodeBootReadersOptions {
  */
 export function bootPacket(input: BootPacketInput): BootPacket {
   const { readers, options } = input;
-  const callbacks = {
-    readFile: (path: string) => readers.readFile(path),
-    exists: (path: string) => Boolean(readers.exists(path)),
-    gitState: (taskId: string) => readers.gitState(taskId),
-    readTask: (taskId: string) => readers.readTask(taskId),
+  // Node-API would turn a thrown value that is no Error into one.
+  const thrown: unknown[] = [];
+  const callback = (name: string, call: Reader) => (argument: string) => {
+    try {
+      const value = call(argument);
+      if (!isPromise(value)) return value;
+      throw new TypeError(`invalid ${name}(): expected a value, got a promise`);
+    } catch (error) {
+      thrown.push(error);
+      throw new Error(`${name} failed`);
+    }
   };
-  return JSON.parse(native<Addon>().bootPacket(input, callbacks, options?.countTokens));
+  const exists = callback("readers.exists", (path) => readers.exists(path));
+  const callbacks = {
+    readFile: callback("readers.readFile", (path) => readers.readFile(path)),
+    exists: (path: string) => Boolean(exists(path)),
+    gitState: callback("readers.gitState", (taskId) => readers.gitState(taskId)),
+    readTask: callback("readers.readTask", (taskId) => readers.readTask(taskId)),
+  };
+  const countTokens = options?.countTokens;
+  const count = countTokens ? callback("options.countTokens", (text) => countTokens(text)) : undefined;
+  try {
+    return JSON.parse(native<Addon>().bootPacket(input, callbacks, count));
+  } catch (error) {
+    throw thrown.length > 0 ? thrown[0] : error;
+  }
 }
+
+const isPromise = (value: unknown): boolean => typeof (value as Promise<unknown> | null)?.then === "function";
 
 /** Readers for a checkout on disk. `gitState` **blocks** while git runs, four times for up to 10 s each. */
 export function nodeBootReaders(options: NodeBootReadersOptions): BootReaders {

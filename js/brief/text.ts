@@ -11,7 +11,7 @@ import { native } from "../native.js";
 
 interface Addon {
   fenceAround(label: string, text: string): [before: string, after: string];
-  lastJsonBody(text: string): string | null;
+  lastJsonBody(text: string): [start: number, end: number] | null;
   lintPrefixSections(sections: readonly PrefixSection[], options?: StablePrefixOptions): string;
   stablePrefix(
     sections: readonly PrefixSection[],
@@ -36,7 +36,7 @@ export function dataFence(label: string, text: string): string {
  */
 export function lastFencedJson(text: string): unknown {
   const body = native<Addon>().lastJsonBody(text);
-  return body === null ? undefined : JSON.parse(body);
+  return body === null ? undefined : JSON.parse(text.slice(...body));
 }
 
 /** Finds text that would make a prompt prefix differ between agents: the first match of each rule in each section. */

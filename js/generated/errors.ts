@@ -49,10 +49,10 @@ export class ResumeError extends Error {
 export class PrefixLintError extends Error {
   override name = "PrefixLintError";
   /** What was found, and where. */
-  declare readonly violations: readonly { section: string; rule: string; match: string }[];
-  constructor(violations: PrefixLintError["violations"]) {
+  declare readonly violations: { section: string; rule: string; match: string }[];
+  constructor(violations: Readonly<PrefixLintError["violations"]>) {
     super(native<{ prefixLintMessage(violations: unknown): string }>().prefixLintMessage(violations));
-    this.violations = violations;
+    this.violations = violations as PrefixLintError["violations"];
   }
 }
 

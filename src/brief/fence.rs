@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use memchr::memchr;
-
-use super::lines::{line_ranges, trim};
 use crate::error::{Class, Result};
+use crate::text::is_space;
 
 const SHORTEST_FENCE: usize = 3;
+const BYTE_ORDER_MARK: u16 = 0xfeff;
 
 /// What goes before and after `text` to fence it. The text may be UTF-8 or UTF-16.
 pub fn fence_around<Unit: Copy + Eq + From<u8>>(label: &str, text: &[Unit]) -> (String, String) {
@@ -27,66 +26,95 @@ pub(super) fn fenced(label: &str, text: &[u8]) -> Vec<u8> {
     [before.as_bytes(), text, after.as_bytes()].concat()
 }
 
-/// One more than the longest run of backticks.
 fn fence_length<Unit: Copy + Eq + From<u8>>(text: &[Unit]) -> usize {
+    fence_runs(text).map(|run| run.len() + 1).max().unwrap_or(SHORTEST_FENCE)
+}
+
+/// Each run of backticks that is long enough to be a fence.
+fn fence_runs<Unit: Copy + Eq + From<u8>>(text: &[Unit]) -> impl Iterator<Item = Range<usize>> {
     const BLOCK: usize = 128;
     let tick = Unit::from(b'`');
-    let mut length = SHORTEST_FENCE;
-    let mut start = 0;
-    while start + SHORTEST_FENCE <= text.len() {
-        // Most blocks hold no run that matters, and this test for one has no branch, so it compiles to SIMD.
-        let block = &text[start..text.len().min(start + BLOCK + 2)];
-        let triples = block.iter().zip(&block[1..]).zip(&block[2..]);
-        let has_run = triples.fold(false, |found, ((&a, &b), &c)| found | ((a == tick) & (b == tick) & (c == tick)));
-        let end = start + block.len() - 2;
-        while has_run && start < end {
-            let run = text[start..].iter().take_while(|&&unit| unit == tick).count();
-            length = length.max(run + 1);
-            start += run + 1;
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        while from + SHORTEST_FENCE <= text.len() {
+            let block = &text[from..text.len().min(from + BLOCK + 2)];
+            let triples = block.iter().zip(&block[1..]).zip(&block[2..]);
+            let mut starts = triples.map(|((&a, &b), &c)| (a == tick) & (b == tick) & (c == tick));
+            // Most blocks hold no such run, and this test for one has no branch, so it compiles to SIMD.
+            if starts.clone().fold(false, |found, starts_run| found | starts_run) {
+                let start = from + starts.position(|starts_run| starts_run)?;
+                from = start + text[start..].iter().take_while(|&&unit| unit == tick).count();
+                return Some(start..from);
+            }
+            from += BLOCK;
         }
-        start = start.max(end);
-    }
-    length
+        None
+    })
 }
 
 /// A line that could open or close a block.
 struct FenceLine {
+    /// Without its line break.
     range: Range<usize>,
     ticks: usize,
+    is_bare: bool,
     opens_json: bool,
     /// The index of the next line that is these backticks alone.
     closer: Option<usize>,
 }
 
-fn fence_lines(text: &[u8]) -> Vec<FenceLine> {
+fn is(unit: u16, ascii: u8) -> bool {
+    unit == u16::from(ascii)
+}
+
+fn is_blank(unit: u16) -> bool {
+    !is(unit, b'\n') && char::from_u32(unit.into()).is_some_and(is_space)
+}
+
+/// The line that holds `run`, if only white space comes before it and no backtick after.
+fn fence_line(text: &[u16], run: Range<usize>) -> Option<FenceLine> {
+    let start = text[..run.start].iter().rposition(|&unit| !is_blank(unit)).map_or(0, |last| last + 1);
+    if text[..start].last().is_some_and(|&unit| !is(unit, b'\n')) {
+        return None;
+    }
+    let rest = &text[run.end..];
+    let info = match rest.iter().position(|&unit| is(unit, b'\n') || is(unit, b'`')) {
+        Some(end) if is(rest[end], b'`') => return None,
+        Some(end) => rest[..end].strip_suffix(&[b'\r'.into()]).unwrap_or(&rest[..end]),
+        None => rest,
+    };
+    let is_indented = start < run.start && text[..run.start] != [BYTE_ORDER_MARK];
+    Some(FenceLine {
+        range: start..run.end + info.len(),
+        ticks: run.len(),
+        is_bare: info.iter().all(|&unit| is_blank(unit)),
+        opens_json: !is_indented && is_json(info),
+        closer: None,
+    })
+}
+
+fn is_json(info: &[u16]) -> bool {
+    let mut words = info.split(|&unit| is(unit, b' ') || is(unit, b'\t')).filter(|word| !word.is_empty());
+    words.next().is_some_and(|word| String::from_utf16_lossy(word).eq_ignore_ascii_case("json"))
+        && words.next().is_none()
+}
+
+fn fence_lines(text: &[u16]) -> Vec<FenceLine> {
     let mut found: Vec<FenceLine> = Vec::new();
     let mut unclosed: HashMap<usize, Vec<usize>> = HashMap::new();
-    for range in line_ranges(text) {
-        let line = &text[range.clone()];
-        let trimmed = trim(line);
-        let ticks = trimmed.iter().take_while(|&&byte| byte == b'`').count();
-        let info = &trimmed[ticks..];
-        if ticks < SHORTEST_FENCE || memchr(b'`', info).is_some() {
-            continue;
+    for (index, line) in fence_runs(text).filter_map(|run| fence_line(text, run)).enumerate() {
+        let waiting = unclosed.entry(line.ticks).or_default();
+        if line.is_bare {
+            waiting.drain(..).for_each(|opener| found[opener].closer = Some(index));
         }
-        let waiting = unclosed.entry(ticks).or_default();
-        if info.is_empty() {
-            let closer = found.len();
-            waiting.drain(..).for_each(|opener| found[opener].closer = Some(closer));
-        }
-        waiting.push(found.len());
-        found.push(FenceLine { range, ticks, opens_json: line[0] == b'`' && is_json(&line[ticks..]), closer: None });
+        waiting.push(index);
+        found.push(line);
     }
     found
 }
 
-fn is_json(info: &[u8]) -> bool {
-    let mut words = info.split(|byte| b" \t".contains(byte)).filter(|word| !word.is_empty());
-    words.next().is_some_and(|word| word.eq_ignore_ascii_case(b"json")) && words.next().is_none()
-}
-
-/// The body of the last closed `json` block that is not itself quoted inside a longer fence.
-pub fn last_json_body(text: &[u8]) -> Option<&[u8]> {
+/// Where in UTF-16 `text` the body of the last closed `json` block is, leaving out those inside a longer fence.
+pub fn last_json_body(text: &[u16]) -> Option<Range<usize>> {
     let fences = fence_lines(text);
     let mut body = None;
     // The length of the fence we are inside, and the index of the line that closes it.
@@ -97,7 +125,7 @@ pub fn last_json_body(text: &[u8]) -> Option<&[u8]> {
         let is_quoted = quote.is_some_and(|(ticks, _)| line.ticks < ticks);
         if line.opens_json && !is_quoted {
             let Some(closer) = line.closer else { break };
-            body = Some(&text[line.range.end..fences[closer].range.start]);
+            body = Some(line.range.end..fences[closer].range.start);
             index = closer;
         } else if quote.is_none() && line.ticks > SHORTEST_FENCE {
             quote = line.closer.map(|closer| (line.ticks, closer));

@@ -1,7 +1,5 @@
 //! Lines and white space in WTF-8.
 
-use std::ops::Range;
-
 use memchr::memchr_iter;
 
 use crate::text::is_space;
@@ -10,18 +8,14 @@ pub fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// Where each line is, without its LF or CRLF. Text that ends in a line break has an empty last line.
-pub fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut next = text.len() - without_bom(text).len();
-    memchr_iter(b'\n', text).chain([text.len()]).map(move |end| {
-        let start = std::mem::replace(&mut next, end + 1);
-        let is_crlf = end < text.len() && text[start..end].ends_with(b"\r");
-        start..end - usize::from(is_crlf)
-    })
-}
-
+/// Each line without its LF or CRLF. Text that ends in a line break has an empty last line.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line_ranges(text).map(|range| &text[range])
+    let text = without_bom(text);
+    let mut next = 0;
+    memchr_iter(b'\n', text).chain([text.len()]).map(move |end| {
+        let line = &text[std::mem::replace(&mut next, end + 1)..end];
+        line.strip_suffix(b"\r").filter(|_| end < text.len()).unwrap_or(line)
+    })
 }
 
 fn is_spaces(bytes: &[u8]) -> bool {

@@ -10,9 +10,9 @@ pub struct Declared {
     pub fields: &'static [(&'static str, &'static str)],
 }
 
-const BUILT_FROM_VIOLATIONS: &str = r#"  constructor(violations: PrefixLintError["violations"]) {
+const BUILT_FROM_VIOLATIONS: &str = r#"  constructor(violations: Readonly<PrefixLintError["violations"]>) {
     super(native<{ prefixLintMessage(violations: unknown): string }>().prefixLintMessage(violations));
-    this.violations = violations;
+    this.violations = violations as PrefixLintError["violations"];
   }
 "#;
 

@@ -72,7 +72,7 @@ error_classes! {
     /// A stable prefix holds text that changes between agents.
     PrefixLintError extends Error {
         /// What was found, and where.
-        "violations: readonly { section: string; rule: string; match: string }[]",
+        "violations: { section: string; rule: string; match: string }[]",
     }
     /// A limits or grants file, or the block in it, cannot be used.
     LimitsConfigError extends Error {}

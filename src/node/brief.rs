@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::read::read;
 use super::to_json;
-use crate::brief::boot::{self, Checkout, GitState, Readers, TaskCard};
+use crate::brief::boot::{self, Amount, Checkout, GitState, Readers, TaskCard};
 use crate::brief::prefix::{self, PrefixSection, PrefixViolation, StablePrefixOptions};
 use crate::brief::{fence, plan};
 use crate::error::Class;
@@ -26,19 +26,22 @@ fn argument<T: DeserializeOwned>(value: Unknown, name: &str) -> Result<T> {
     Ok(read(value, name, Class::TypeError)?)
 }
 
+fn utf16(text: Unknown) -> Result<Utf16String> {
+    Ok(Utf16String::from_unknown(text).map_err(|_| Class::TypeError.error("invalid text: expected a string"))?)
+}
+
 /// The text itself never comes back: JavaScript puts it between the two parts without copying it.
 #[napi(catch_unwind)]
 pub fn fence_around(label: Unknown, text: Unknown) -> Result<(String, String)> {
     let label: String = argument(label, "label")?;
     fence::check_label(&label)?;
-    let text =
-        Utf16String::from_unknown(text).map_err(|_| Class::TypeError.error("invalid text: expected a string"))?;
-    Ok(fence::fence_around(&label, &text))
+    Ok(fence::fence_around(&label, &utf16(text)?))
 }
 
+/// `[start, end]`. No JavaScript string is too long for a `u32`.
 #[napi(catch_unwind)]
-pub fn last_json_body(text: Unknown) -> Result<Option<JsText>> {
-    Ok(fence::last_json_body(argument::<Text>(text, "text")?.as_bytes()).map(js_text))
+pub fn last_json_body(text: Unknown) -> Result<Option<(u32, u32)>> {
+    Ok(fence::last_json_body(&utf16(text)?).map(|body| (body.start as u32, body.end as u32)))
 }
 
 fn prefix_arguments(sections: Unknown, options: Unknown) -> Result<(Vec<PrefixSection>, StablePrefixOptions)> {
@@ -112,7 +115,7 @@ impl Readers for Callbacks<'_> {
 
     fn count_tokens(&self, text: &Text) -> Result<f64> {
         match &self.count_tokens {
-            Some(count) => argument(count.call(js_text(text.as_bytes()))?, "options.countTokens()"),
+            Some(count) => Ok(argument::<Amount>(count.call(js_text(text.as_bytes()))?, "options.countTokens()")?.0),
             None => Ok(boot::estimate_tokens(text)),
         }
     }

@@ -55,7 +55,8 @@ impl Checkout {
             (output.status == 0).then(|| trim(&output.stdout).to_owned())
         };
         let log = |range: &[&str]| {
-            let output = git(&[&["log", "--oneline", "--max-count=20"], range].concat());
+            // Without `--`, git refuses a branch that has the name of a file.
+            let output = git(&[&["log", "--oneline", "--max-count=20"], range, &["--"]].concat());
             output.unwrap_or_default().lines().map(Text::from).collect()
         };
         Some(GitState {

@@ -6,7 +6,7 @@ mod types;
 
 pub use checkout::Checkout;
 use sections::{Draft, Drafter};
-pub use types::{BootPacket, BootSection, BootSectionId, GitState, Input, ReadinessFacts, TaskCard};
+pub use types::{Amount, BootPacket, BootSection, BootSectionId, GitState, Input, ReadinessFacts, TaskCard};
 use types::{Omission, Options};
 
 use super::lines::utf16_length;
@@ -46,23 +46,24 @@ fn default_cap(id: BootSectionId) -> f64 {
 pub fn boot_packet<R: Readers>(mut input: Input, readers: &R) -> Result<BootPacket, R::Error> {
     let Options { budget, caps, priority, max_touch_points } = input.options.take().unwrap_or_default();
     let heading = [b"# Boot packet for ", input.task.id.as_bytes()].concat();
-    let drafter = Drafter::new(input, max_touch_points, readers)?;
+    let drafter = Drafter::new(input, max_touch_points.map(|most| most.0 as usize), readers)?;
 
     let (mut sections, mut omitted) = (Vec::new(), Vec::new());
     for &id in priority.as_deref().unwrap_or(&DEFAULT_PRIORITY) {
-        let cap = caps.as_ref().and_then(|caps| *caps.get(&id)?).unwrap_or(default_cap(id));
+        let cap = caps.as_ref().and_then(|caps| *caps.get(&id)?).map_or(default_cap(id), |cap| cap.0);
         match drafter.draft(id)? {
             Some(draft) => sections.push(fit(id, draft, cap, readers)?),
             None => omitted.push(Omission { id, reason: drafter.why_missing(id) }),
         }
     }
 
+    let budget = budget.map_or(DEFAULT_BUDGET, |budget| budget.0);
     let missing = omitted.len();
     loop {
         let parts = [&heading[..]].into_iter().chain(sections.iter().map(|section| section.text.as_bytes()));
         let text = Text::from_wtf8(parts.collect::<Vec<_>>().join(&b"\n\n"[..]));
         let tokens = readers.count_tokens(&text)?;
-        match sections.pop_if(|_| tokens > budget.unwrap_or(DEFAULT_BUDGET)) {
+        match sections.pop_if(|_| tokens > budget) {
             Some(last) => omitted.insert(missing, Omission { id: last.id, reason: "dropped to fit the budget".into() }),
             None => return Ok(BootPacket { text, tokens, sections, omitted }),
         }

@@ -53,18 +53,17 @@ pub struct Drafter<'a, R> {
 }
 
 impl<'a, R: Readers> Drafter<'a, R> {
-    pub fn new(mut input: Input, max_touch_points: Option<f64>, readers: &'a R) -> Result<Self, R::Error> {
+    pub fn new(mut input: Input, max_touch_points: Option<usize>, readers: &'a R) -> Result<Self, R::Error> {
         let plan_excerpt = match &input.plan {
             Some(plan) => readers
                 .read_file(&plan.path)?
                 .and_then(|file| plan::slice_excerpt(file.as_bytes(), plan.slice.as_bytes())),
             None => None,
         };
-        let most = max_touch_points.map(|most| most as usize);
         let touch_points = match input.touch_points.take() {
-            Some(given) => given.into_iter().take(most.unwrap_or(usize::MAX)).collect(),
+            Some(given) => given.into_iter().take(max_touch_points.unwrap_or(usize::MAX)).collect(),
             None => plan::touch_points(plan_excerpt.as_deref().unwrap_or_default())
-                .take(most.unwrap_or(DEFAULT_MAX_TOUCH_POINTS))
+                .take(max_touch_points.unwrap_or(DEFAULT_MAX_TOUCH_POINTS))
                 .collect(),
         };
         Ok(Self { input, plan_excerpt, touch_points, readers })

@@ -1,3 +1,5 @@
+//! What a boot packet is made from, and what it is.
+
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -42,10 +44,23 @@ pub struct PlanSlice {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Options {
-    pub budget: Option<f64>,
-    pub caps: Option<IndexMap<BootSectionId, Option<f64>>>,
+    pub budget: Option<Amount>,
+    pub caps: Option<IndexMap<BootSectionId, Option<Amount>>>,
     pub priority: Option<Vec<BootSectionId>>,
-    pub max_touch_points: Option<f64>,
+    pub max_touch_points: Option<Amount>,
+}
+
+/// Any number but NaN, against which nothing would ever be too long.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Amount(pub f64);
+
+impl TryFrom<f64> for Amount {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        if number.is_nan() { Err("expected a number, got NaN") } else { Ok(Self(number)) }
+    }
 }
 
 /// What the caller knows about building the repository.

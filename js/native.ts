@@ -64,7 +64,7 @@ function throwingOurErrors(call: NativeFunction): NativeFunction {
 /** The error that a native failure describes. */
 export function errorFrom(failure: string): Error {
   const { class: name, message, fields }: Failure = JSON.parse(failure);
-  const classes: Record<string, unknown> = { ...errors, TypeError, RangeError, SyntaxError };
+  const classes: Record<string, unknown> = { ...errors, Error, TypeError, RangeError, SyntaxError };
   const { cause, ...own } = Object.fromEntries(fields);
   const options =
     cause === undefined ? undefined : { cause: Object.assign(new Error((cause as Error).message), cause) };

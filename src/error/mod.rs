@@ -33,6 +33,7 @@ macro_rules! error_classes {
         /// The JavaScript class of an [`Error`].
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
         pub enum Class {
+            Error,
             TypeError,
             RangeError,
             SyntaxError,

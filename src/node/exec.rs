@@ -5,8 +5,8 @@ use napi::Env;
 use napi::bindgen_prelude::{External, ToNapiValue, Unknown};
 use napi_derive::napi;
 
-use super::channel::{Callback, Channel};
-use super::job::Job;
+use super::channel::Callback;
+use super::job::{self, Job};
 use super::read::read;
 use crate::error::{Class, Result};
 use crate::process::{self, Command, Exec, ExecFailure, Output, Scope, StartError, Timeout, Waker};
@@ -59,24 +59,17 @@ pub fn exec_start(arguments: Arguments, aborted: bool, done: Callback) -> napi::
     let exec = read_exec(arguments)?;
     let program = exec.program().to_owned();
     let run = |waker: &Waker| Ok(captured(exec.run(waker, None)?));
-    start_thread(aborted, &done, run, |error| ExecFailure { program, fault: error.into() }.into())
+    start_thread(aborted, &done, run, |error| ExecFailure::not_started(&program, error).into())
 }
 
-/// Runs `work` on its own thread and sends its result to `done`. It is stopped if the JavaScript thread ends first.
+/// [`job::start`] for work that has only its result to send.
 pub fn start_thread<T: ToNapiValue + Send + 'static>(
     aborted: bool,
     done: &Callback,
     work: impl FnOnce(&Waker) -> Result<T> + Send + 'static,
     no_thread: impl FnOnce(StartError) -> crate::error::Error,
 ) -> napi::Result<External<Job>> {
-    let waker = Waker::default();
-    if aborted {
-        waker.stop();
-    }
-    let (on_close, on_abort) = (waker.clone(), waker.clone());
-    let channel = Channel::<T>::open(done, move || on_close.stop())?;
-    process::detach(move || channel.send(work(&waker))).map_err(|error| no_thread(error.into()))?;
-    Ok(Job::stopped_by(move || on_abort.stop()))
+    job::start(aborted, done, |waker, _| work(waker), no_thread)
 }
 
 #[napi(catch_unwind)]

@@ -12,7 +12,7 @@ use napi::bindgen_prelude::{
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, IntoDeserializer, Unexpected, Visitor};
 
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 use crate::text::Text;
 
 const MAX_DEPTH: u8 = 128;
@@ -27,6 +27,50 @@ pub fn read_exact<T: DeserializeOwned>(value: Unknown, name: &str, class: Class)
     Reader { value, depth: 0, exact: true }.read(name, class)
 }
 
+/// Reads one object into several structs, and can then refuse the keys that none of them declared.
+pub struct Parts<'a> {
+    whole: Reader<'a>,
+    name: &'a str,
+    class: Class,
+    declared: Vec<&'static str>,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(value: Unknown<'a>, name: &'a str, class: Class) -> Self {
+        Self { whole: Reader { value, depth: 0, exact: false }, name, class, declared: Vec::new() }
+    }
+
+    pub fn read<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let _ = T::deserialize(FieldNames(&mut self.declared));
+        self.whole.read(self.name, self.class)
+    }
+
+    pub fn refuse_other_keys(self) -> Result<()> {
+        self.whole.refuse_keys_but(&self.declared).map_err(|fault| fault.into_error(self.name, self.class))
+    }
+}
+
+/// Notes the fields that a struct asks for, and gives it nothing.
+struct FieldNames<'a>(&'a mut Vec<&'static str>);
+
+impl<'de> de::Deserializer<'de> for FieldNames<'_> {
+    type Error = Fault;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Read<V::Value> {
+        Err(de::Error::custom(""))
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: Names, visitor: V) -> Read<V::Value> {
+        self.0.extend(fields);
+        self.deserialize_any(visitor)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct newtype_struct
+        seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Reader<'env> {
     value: Unknown<'env>,
@@ -36,7 +80,14 @@ struct Reader<'env> {
 
 impl<'env> Reader<'env> {
     fn read<T: DeserializeOwned>(self, name: &str, class: Class) -> Result<T> {
-        T::deserialize(self).map_err(|fault| class.error(format!("invalid {name}{}: {}", fault.place, fault.cause)))
+        T::deserialize(self).map_err(|fault| fault.into_error(name, class))
+    }
+
+    fn refuse_keys_but(self, declared: &[&str]) -> Read<()> {
+        match self.own_keys()?.iter().find(|key| !declared.contains(&key.as_str())) {
+            Some(key) => Err(Fault::unknown_key(key, declared)),
+            None => Ok(()),
+        }
     }
 
     fn cast<T: FromNapiValue>(self) -> Read<T> {
@@ -105,10 +156,8 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         if !self.is_record()? {
             return Err(de::Error::custom("expected an object"));
         }
-        if self.exact
-            && let Some(key) = self.own_keys()?.iter().find(|key| !fields.contains(&key.as_str()))
-        {
-            return Err(de::Error::unknown_field(key, fields));
+        if self.exact {
+            self.refuse_keys_but(fields)?;
         }
         visitor.visit_map(self.properties(fields.iter().copied())?)
     }
@@ -205,6 +254,14 @@ struct Fault {
 }
 
 impl Fault {
+    fn unknown_key(key: &str, declared: &[&str]) -> Self {
+        Self { place: format!(".{key}"), cause: format!("unknown key; the keys are {}", declared.join(", ")) }
+    }
+
+    fn into_error(self, name: &str, class: Class) -> Error {
+        class.error(format!("invalid {name}{self}"))
+    }
+
     fn inside(self, step: fmt::Arguments) -> Self {
         Self { place: format!("{step}{}", self.place), ..self }
     }
@@ -243,7 +300,7 @@ impl de::Error for Fault {
     }
 
     fn unknown_field(key: &str, expected: Names) -> Self {
-        Self::custom(format!("unknown key; the keys are {}", expected.join(", "))).inside(format_args!(".{key}"))
+        Self::unknown_key(key, expected)
     }
 
     fn missing_field(key: &'static str) -> Self {

@@ -91,7 +91,7 @@ fn readings(pattern: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<String
     let under = |base: &Path, pattern: &str| -> Result<String, &'static str> {
         let (fixed, rest) = globs::split_fixed(pattern);
         let real = paths::resolve(Path::new("/"), &base.join(fixed)).ok_or("cannot be followed")?;
-        Ok(format!("{}/{rest}", literal(&real)).trim_end_matches('/').to_owned())
+        Ok::<_, &str>(format!("{}/{rest}", literal(&real)).trim_end_matches('/').to_owned())
     };
     if let Some(rest) = pattern.strip_prefix("~/") {
         Ok(vec![under(home.ok_or("needs a home folder")?, rest)?])

@@ -19,6 +19,10 @@ impl Timeout {
         (milliseconds >= 0.0).then(|| Self(milliseconds.ceil()))
     }
 
+    pub fn seconds(seconds: u32) -> Self {
+        Self(f64::from(seconds) * 1000.0)
+    }
+
     pub fn deadline_from_now(self) -> Option<Instant> {
         let span = Duration::try_from_secs_f64(self.0 / 1000.0).ok().filter(|span| !span.is_zero())?;
         Instant::now().checked_add(span)
@@ -64,9 +68,9 @@ pub enum Fault {
     TooMuchOutput(&'static str),
 }
 
-impl From<StartError> for Fault {
-    fn from(error: StartError) -> Self {
-        Self::NotStarted(error.to_string())
+impl ExecFailure {
+    pub fn not_started(program: &str, cause: impl Into<StartError>) -> Self {
+        Self { program: program.into(), fault: Fault::NotStarted(cause.into().to_string()) }
     }
 }
 
@@ -128,7 +132,7 @@ impl Exec {
         let mut child = Child::spawn(&self.command, waker, self.deadline).map_err(|error| match error {
             StartError::Late => Fault::TimedOut(self.timeout),
             StartError::Stopped => Fault::AbortedEarly,
-            failed => failed.into(),
+            StartError::Failed(cause) => Fault::NotStarted(cause),
         })?;
         child.write(&std::mem::take(&mut self.input));
         child.close_stdin();

@@ -1,0 +1,28 @@
+import { type AgentRow, type PackedRows, unpackRows } from "../generated/roster.js";
+import { native } from "../native.js";
+
+interface Addon {
+  parseAgentRows(stdout: unknown): PackedRows;
+  receivesMessages(presence: string): boolean;
+}
+
+/** The roster with its retired agents. */
+export interface AgentLineage {
+  /** Every agent, in the CLI's order. */
+  rows: AgentRow[];
+  /** `false` if the CLI is too old to list retired agents, so that they are missing. */
+  complete: boolean;
+}
+
+/** Reads the output of `agent ls --json`. Malformed rows are skipped, and unknown or mistyped optional fields dropped. */
+export function parseAgentRows(stdout: string): AgentRow[] {
+  // UTF-8 cannot carry a lone surrogate to Rust, but its JSON escape can.
+  const text =
+    typeof stdout === "string" ? stdout.replace(/\p{Cs}/gu, (lone) => JSON.stringify(lone).slice(1, -1)) : stdout;
+  return unpackRows(native<Addon>().parseAgentRows(text));
+}
+
+/** Whether `messageAgent` can reach this agent now. One that has exited needs `resumeAgent`. */
+export function receivesMessages(row: Pick<AgentRow, "presence"> & Partial<AgentRow>): boolean {
+  return native<Addon>().receivesMessages(row.presence);
+}

@@ -1,0 +1,126 @@
+//! The verbs, each run on a thread of its own.
+
+use napi::bindgen_prelude::{Either, External, Unknown};
+use napi_derive::napi;
+use serde::Serialize;
+
+use super::agent_chat::{PackedRows, arg, options, packed_rows, request_parts, spawn_flags};
+use super::channel::Callback;
+use super::exec::read_timeout;
+use super::job::{self, Job};
+use super::to_json;
+use crate::agent_chat::call::{Cli, Notice, Runner};
+use crate::agent_chat::options::*;
+use crate::agent_chat::roster::{Packed, parse_packed};
+use crate::agent_chat::verbs::{Plan, ProfileGuard};
+use crate::error::{Class, Result};
+use crate::text::Text;
+
+/// Any number of notices as JSON, then one answer: a value as JSON, and rows if it has any.
+pub type Message = Either<String, (String, Option<PackedRows>)>;
+
+pub fn notice(notice: Notice) -> Message {
+    Either::A(to_json(&notice))
+}
+
+pub fn value(value: impl Serialize) -> Message {
+    Either::B((to_json(&value), None))
+}
+
+pub fn rows(rows: Packed, value: impl Serialize) -> Message {
+    Either::B((to_json(&value), Some(packed_rows(rows))))
+}
+
+/// `[host, timeoutMs, aborted, done]`, which every verb takes first.
+type Context<'env> = (Unknown<'env>, Unknown<'env>, bool, Callback<'env>);
+type Started = napi::Result<External<Job>>;
+
+fn start<T: 'static>(
+    (host, timeout, aborted, done): Context,
+    bin: String,
+    plan: impl FnOnce(&Cli) -> Result<Plan<T>>,
+    answer: fn(T) -> Message,
+) -> Started {
+    let cli = Cli { bin, host: arg(host, "host")?, timeout: read_timeout(timeout, Class::DispatchError)? };
+    let plan = plan(&cli)?;
+    job::start(
+        aborted,
+        &done,
+        move |waker, channel| Ok(answer(plan(&Runner { waker, notify: &|it| channel.send(Ok(notice(it))) })?)),
+        |cause| cli.not_started(cause),
+    )
+}
+
+fn path(bin: Unknown) -> Result<String> {
+    arg(bin, "agent-chat binary path")
+}
+
+pub fn peer(name: Unknown) -> Result<Text> {
+    arg(name, "peer name")
+}
+
+#[napi(catch_unwind)]
+pub fn dispatch(context: Context, request: Unknown, allowed: Unknown) -> Started {
+    let mut request = request_parts(request);
+    let spawn = Spawn { target: request.read()?, work: request.read()?, flags: spawn_flags(&mut request)? };
+    let folder = request.read::<ProfileLookup>()?.profiles_dir;
+    let guard = ProfileGuard { allowed: arg(allowed, "allowedProfiles")?, folder };
+    start(context, request.read::<CliPath>()?.agent_chat_bin_path, |cli| cli.dispatch(&spawn, &guard), value)
+}
+
+#[napi(catch_unwind)]
+pub fn spawn_as_caller(context: Context, request: Unknown, identity: Unknown) -> Started {
+    let mut request = request_parts(request);
+    let CallerSpawnTarget { name: peer_name, profile } = request.read()?;
+    let spawn =
+        Spawn { target: SpawnTarget { peer_name, profile }, work: request.read()?, flags: spawn_flags(&mut request)? };
+    let plan = |cli: &Cli| cli.spawn_as_caller(&spawn, &arg(identity, "caller identity")?);
+    start(context, request.read::<CliPath>()?.agent_chat_bin_path, plan, value)
+}
+
+#[napi(catch_unwind)]
+pub fn list_agents(context: Context, bin: Unknown, list: Unknown) -> Started {
+    let include_retired = is_on(options::<ListOptions>(list)?.include_retired);
+    start(context, path(bin)?, |cli| Ok(cli.list(include_retired, parse_packed)), |packed| rows(packed, ()))
+}
+
+#[napi(catch_unwind)]
+pub fn list_lineage(context: Context, bin: Unknown) -> Started {
+    start(context, path(bin)?, |cli| Ok(cli.lineage(parse_packed)), |(packed, complete)| rows(packed, complete))
+}
+
+#[napi(catch_unwind)]
+pub fn retire(context: Context, bin: Unknown, name: Unknown, retire: Unknown) -> Started {
+    start(context, path(bin)?, |cli| cli.retire(&peer(name)?, &options(retire)?), value)
+}
+
+#[napi(catch_unwind)]
+pub fn park(context: Context, bin: Unknown, name: Unknown, park: Unknown) -> Started {
+    start(context, path(bin)?, |cli| cli.park(&peer(name)?, &options(park)?), value)
+}
+
+#[napi(catch_unwind)]
+pub fn resume(context: Context, bin: Unknown, name: Unknown, message: Unknown, launch: Unknown) -> Started {
+    start(context, path(bin)?, |cli| cli.resume(&peer(name)?, &arg(message, "message")?, &options(launch)?), value)
+}
+
+#[napi(catch_unwind)]
+pub fn message(context: Context, bin: Unknown, name: Unknown, text: Unknown, message: Unknown) -> Started {
+    start(context, path(bin)?, |cli| cli.message(&peer(name)?, &arg(text, "text")?, &options(message)?), value)
+}
+
+#[napi(catch_unwind)]
+pub fn ask(context: Context, bin: Unknown, request: Unknown) -> Started {
+    start(context, path(bin)?, |cli| cli.ask(arg(request, "request")?), value)
+}
+
+#[napi(catch_unwind)]
+pub fn answers(context: Context, bin: Unknown, label: Unknown, since: Unknown) -> Started {
+    let since: Option<Text> = arg(since, "since")?;
+    start(context, path(bin)?, |cli| cli.answers(&arg(label, "ask label")?, since.as_ref()), value)
+}
+
+#[napi(catch_unwind)]
+pub fn dismiss(context: Context, bin: Unknown, id: Unknown) -> Started {
+    start(context, path(bin)?, |cli| cli.dismiss(&arg(id, "msg_id")?), value)
+}

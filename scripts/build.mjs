@@ -1,8 +1,8 @@
 // Builds dist/ and this machine's addon. `--js` leaves the addon alone.
-import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join, resolve } from "node:path";
-import { readJson, root, run } from "./support.mjs";
+import { basename, join } from "node:path";
+import { installAddon, readJson, root, run } from "./support.mjs";
 
 const require = createRequire(import.meta.url);
 
@@ -27,15 +27,8 @@ function buildJavaScript() {
   }
 }
 
-function buildAddon() {
-  run("cargo", ["build", "--release", "--locked"]);
-  const library = `libagent_dispatch.${process.platform === "darwin" ? "dylib" : "so"}`;
-  const folder = join(root, "npm", require("../dist/platform.js").platformName());
-  mkdirSync(folder, { recursive: true });
-  // Writing over a loaded addon would crash the process that has it mapped.
-  copyFileSync(resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "release", library), join(folder, "next.node"));
-  renameSync(join(folder, "next.node"), join(folder, "agent-dispatch.node"));
-}
-
 buildJavaScript();
-if (!process.argv.includes("--js")) buildAddon();
+if (!process.argv.includes("--js")) {
+  run("cargo", ["build", "--release", "--locked"]);
+  installAddon(require("../dist/platform.js").platformName());
+}

@@ -1,17 +1,19 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 
-export const readJson = (path) => JSON.parse(readFileSync(join(root, path), "utf8"));
+export const readJson = (path) => JSON.parse(readFileSync(resolve(root, path), "utf8"));
+export const writeJson = (path, value) => writeFileSync(resolve(root, path), `${JSON.stringify(value, null, 2)}\n`);
 
-/** Runs a command in the project's root, and exits if it fails. */
+/** Runs a command in the project's root, and exits if it fails. Gives its stdout if that is piped. */
 export function run(command, args, options) {
-  const { status, error } = spawnSync(command, args, { cwd: root, stdio: "inherit", ...options });
+  const { status, error, stdout } = spawnSync(command, args, { cwd: root, stdio: "inherit", ...options });
   if (error) console.error(`${command} could not be started (${error.code}). Is it installed?`);
   if (status !== 0) process.exit(status ?? 1);
+  return stdout?.toString().trim();
 }
 
 const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -20,4 +22,14 @@ const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false }
 export function installRig() {
   if (changedAt("rig/node_modules/.package-lock.json") >= changedAt("rig/package-lock.json")) return;
   run("npm", ["ci", "--ignore-scripts"], { cwd: join(root, "rig") });
+}
+
+/** Copies the library that cargo built for `target`, or for this machine, into the package of `platform`. */
+export function installAddon(platform, target = "") {
+  const library = `libagent_dispatch.${platform.startsWith("darwin") ? "dylib" : "so"}`;
+  const folder = join(root, "npm", platform);
+  // Writing over a loaded addon would crash the process that has it mapped.
+  const next = join(folder, "next.node");
+  copyFileSync(resolve(root, process.env.CARGO_TARGET_DIR ?? "target", target, "release", library), next);
+  renameSync(next, join(folder, "agent-dispatch.node"));
 }

@@ -23,7 +23,6 @@ use crate::error::{Class, Result};
 type Handle = External<Arc<Client>>;
 /// `[host, aborted, done]`, which every method takes after the client.
 type Context<'env> = (Unknown<'env>, bool, Callback<'env>);
-type Started = napi::Result<External<Job>>;
 
 fn options<T: DeserializeOwned>(value: Unknown) -> Result<T> {
     read_exact(value, "options", Class::DispatchError)
@@ -39,7 +38,7 @@ fn start<F: Future<Output = Result<Message>> + Send + 'static>(
     client: &Handle,
     (host, aborted, done): Context,
     method: impl FnOnce(Arc<Client>, Caller) -> F,
-) -> Started {
+) -> napi::Result<External<Job>> {
     let Settings { bin, timeout, .. } = &client.settings;
     let cli = Cli { bin: bin.clone(), host: arg(host, "host")?, timeout: *timeout };
     let (stop, abort) = watch::channel(aborted);
@@ -59,13 +58,13 @@ pub fn create_client(given: Unknown) -> napi::Result<Handle> {
 }
 
 #[napi(catch_unwind)]
-pub fn client_agents(client: &Handle, context: Context, given: Unknown) -> Started {
+pub fn client_agents(client: &Handle, context: Context, given: Unknown) -> napi::Result<External<Job>> {
     let max_age = options::<AgentsOptions>(given)?.max_age_ms;
     start(client, context, async move |client, caller| Ok(only_rows(&client.agents(&caller, max_age).await?.rows)))
 }
 
 #[napi(catch_unwind)]
-pub fn client_agent(client: &Handle, context: Context, given: Unknown, name: Unknown) -> Started {
+pub fn client_agent(client: &Handle, context: Context, given: Unknown, name: Unknown) -> napi::Result<External<Job>> {
     let (name, max_age) = (peer(name)?, options::<AgentsOptions>(given)?.max_age_ms);
     start(client, context, async move |client, caller| Ok(only_rows(&client.agent(&caller, &name, max_age).await?)))
 }
@@ -78,7 +77,7 @@ struct RepeatedPath {
 }
 
 #[napi(catch_unwind)]
-pub fn client_dispatch(client: &Handle, context: Context, given: Unknown, request: Unknown) -> Started {
+pub fn client_dispatch(client: &Handle, context: Context, given: Unknown, request: Unknown) -> napi::Result<External<Job>> {
     let mut request = request_parts(request);
     let mut spawn = Spawn { target: request.read()?, work: request.read()?, flags: spawn_flags(&mut request)? };
     let folder = request.read::<ProfileLookup>()?.profiles_dir;
@@ -97,7 +96,7 @@ pub fn client_dispatch(client: &Handle, context: Context, given: Unknown, reques
 }
 
 #[napi(catch_unwind)]
-pub fn client_wake(client: &Handle, context: Context, given: Unknown, name: Unknown, text: Unknown) -> Started {
+pub fn client_wake(client: &Handle, context: Context, given: Unknown, name: Unknown, text: Unknown) -> napi::Result<External<Job>> {
     let mut given = Parts::of(given, "options", Class::DispatchError);
     let (name, text) = (peer(name)?, arg(text, "text")?);
     let wake = Wake { name, text, launch: given.read()?, message: given.read()?, wait: given.read()? };
@@ -106,7 +105,7 @@ pub fn client_wake(client: &Handle, context: Context, given: Unknown, name: Unkn
 }
 
 #[napi(catch_unwind)]
-pub fn client_wait_for_exit(client: &Handle, context: Context, given: Unknown, name: Unknown) -> Started {
+pub fn client_wait_for_exit(client: &Handle, context: Context, given: Unknown, name: Unknown) -> napi::Result<External<Job>> {
     let (name, given) = (peer(name)?, options(given)?);
     start(client, context, async move |client, caller| {
         Ok(only_rows([&client.wait_for_exit(&caller, &name, &given).await?]))
@@ -114,13 +113,13 @@ pub fn client_wait_for_exit(client: &Handle, context: Context, given: Unknown, n
 }
 
 #[napi(catch_unwind)]
-pub fn client_retire(client: &Handle, context: Context, given: Unknown, name: Unknown) -> Started {
+pub fn client_retire(client: &Handle, context: Context, given: Unknown, name: Unknown) -> napi::Result<External<Job>> {
     let (name, given) = (peer(name)?, options(given)?);
     start(client, context, async move |client, caller| client.retire(&caller, &name, &given).await.map(value))
 }
 
 #[napi(catch_unwind)]
-pub fn client_park(client: &Handle, context: Context, given: Unknown, name: Unknown) -> Started {
+pub fn client_park(client: &Handle, context: Context, given: Unknown, name: Unknown) -> napi::Result<External<Job>> {
     let (name, given) = (peer(name)?, options(given)?);
     start(client, context, async move |client, caller| client.park(&caller, &name, &given).await.map(value))
 }

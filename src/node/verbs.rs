@@ -33,14 +33,13 @@ pub fn rows(rows: Packed, value: impl Serialize) -> Message {
 
 /// `[host, timeoutMs, aborted, done]`, which every verb takes first.
 type Context<'env> = (Unknown<'env>, Unknown<'env>, bool, Callback<'env>);
-type Started = napi::Result<External<Job>>;
 
 fn start<T: 'static>(
     (host, timeout, aborted, done): Context,
     bin: String,
     plan: impl FnOnce(&Cli) -> Result<Plan<T>>,
     answer: fn(T) -> Message,
-) -> Started {
+) -> napi::Result<External<Job>> {
     let cli = Cli { bin, host: arg(host, "host")?, timeout: read_timeout(timeout, Class::DispatchError)? };
     let plan = plan(&cli)?;
     job::start(
@@ -60,7 +59,7 @@ pub fn peer(name: Unknown) -> Result<Text> {
 }
 
 #[napi(catch_unwind)]
-pub fn dispatch(context: Context, request: Unknown, allowed: Unknown) -> Started {
+pub fn dispatch(context: Context, request: Unknown, allowed: Unknown) -> napi::Result<External<Job>> {
     let mut request = request_parts(request);
     let spawn = Spawn { target: request.read()?, work: request.read()?, flags: spawn_flags(&mut request)? };
     let folder = request.read::<ProfileLookup>()?.profiles_dir;
@@ -69,7 +68,7 @@ pub fn dispatch(context: Context, request: Unknown, allowed: Unknown) -> Started
 }
 
 #[napi(catch_unwind)]
-pub fn spawn_as_caller(context: Context, request: Unknown, identity: Unknown) -> Started {
+pub fn spawn_as_caller(context: Context, request: Unknown, identity: Unknown) -> napi::Result<External<Job>> {
     let mut request = request_parts(request);
     let CallerSpawnTarget { name: peer_name, profile } = request.read()?;
     let spawn =
@@ -79,48 +78,48 @@ pub fn spawn_as_caller(context: Context, request: Unknown, identity: Unknown) ->
 }
 
 #[napi(catch_unwind)]
-pub fn list_agents(context: Context, bin: Unknown, list: Unknown) -> Started {
+pub fn list_agents(context: Context, bin: Unknown, list: Unknown) -> napi::Result<External<Job>> {
     let include_retired = is_on(options::<ListOptions>(list)?.include_retired);
     start(context, path(bin)?, |cli| Ok(cli.list(include_retired, parse_packed)), |packed| rows(packed, ()))
 }
 
 #[napi(catch_unwind)]
-pub fn list_lineage(context: Context, bin: Unknown) -> Started {
+pub fn list_lineage(context: Context, bin: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| Ok(cli.lineage(parse_packed)), |(packed, complete)| rows(packed, complete))
 }
 
 #[napi(catch_unwind)]
-pub fn retire(context: Context, bin: Unknown, name: Unknown, retire: Unknown) -> Started {
+pub fn retire(context: Context, bin: Unknown, name: Unknown, retire: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.retire(&peer(name)?, &options(retire)?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn park(context: Context, bin: Unknown, name: Unknown, park: Unknown) -> Started {
+pub fn park(context: Context, bin: Unknown, name: Unknown, park: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.park(&peer(name)?, &options(park)?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn resume(context: Context, bin: Unknown, name: Unknown, message: Unknown, launch: Unknown) -> Started {
+pub fn resume(context: Context, bin: Unknown, name: Unknown, message: Unknown, launch: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.resume(&peer(name)?, &arg(message, "message")?, &options(launch)?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn message(context: Context, bin: Unknown, name: Unknown, text: Unknown, message: Unknown) -> Started {
+pub fn message(context: Context, bin: Unknown, name: Unknown, text: Unknown, message: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.message(&peer(name)?, &arg(text, "text")?, &options(message)?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn ask(context: Context, bin: Unknown, request: Unknown) -> Started {
+pub fn ask(context: Context, bin: Unknown, request: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.ask(arg(request, "request")?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn answers(context: Context, bin: Unknown, label: Unknown, since: Unknown) -> Started {
+pub fn answers(context: Context, bin: Unknown, label: Unknown, since: Unknown) -> napi::Result<External<Job>> {
     let since: Option<Text> = arg(since, "since")?;
     start(context, path(bin)?, |cli| cli.answers(&arg(label, "ask label")?, since.as_ref()), value)
 }
 
 #[napi(catch_unwind)]
-pub fn dismiss(context: Context, bin: Unknown, id: Unknown) -> Started {
+pub fn dismiss(context: Context, bin: Unknown, id: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.dismiss(&arg(id, "msg_id")?), value)
 }

@@ -202,7 +202,9 @@ test("every error class has its name, and a stack that starts in the caller", as
     const error = new api[name]("why", { cause: 1 });
     assert.deepEqual([error.name, error.message, error.cause], [name, "why", 1]);
   }
-  await assert.rejects(execSafeAsync("/bin/sleep", ["600"], ENV, 1), ({ stack }) => stack.startsWith("ExecTimeoutError"));
+  await assert.rejects(execSafeAsync("/bin/sleep", ["600"], ENV, 1), ({ stack }) =>
+    stack.startsWith("ExecTimeoutError"),
+  );
   await assert.rejects(
     async function theCaller() {
       await execSafeAsync("/bin/sleep", ["600"], ENV, 1);

@@ -28,7 +28,8 @@ const allGone = (pids) => eventually(() => !pids.some(isRunning));
 /** Starts a host as a user id that has no account and no other process, from a copy that it may read. */
 function startAsStranger(t, source, limits) {
   const cwd = scratch(t);
-  for (const path of ["package.json", "dist", "npm"]) cpSync(join(projectRoot, path), join(cwd, path), { recursive: true });
+  for (const path of ["package.json", "dist", "npm"])
+    cpSync(join(projectRoot, path), join(cwd, path), { recursive: true });
   cpSync(process.execPath, join(cwd, "node"));
   chmodSync(cwd, 0o755);
   const id = 40_000 + (process.pid % 20_000);
@@ -72,8 +73,11 @@ test("a host that is killed in the middle of a burst leaves none of it", async (
 });
 
 test("what a finished call left behind outlives the host", async (t) => {
-  const host = startHost(t, `${PRELUDE} console.log((await sh("sleep 600 >&- 2>&- & echo $!", 0)).stdout);
-    process.stdin.resume();`);
+  const host = startHost(
+    t,
+    `${PRELUDE} console.log((await sh("sleep 600 >&- 2>&- & echo $!", 0)).stdout);
+    process.stdin.resume();`,
+  );
   const [printed] = await host.stdout.take(1).toArray();
   t.after(() => process.kill(Number(printed)));
   const guardian = childrenOf(host.pid).find(isGuardian).pid;
@@ -119,7 +123,12 @@ test("1,000 calls in flight keep their deadlines beside node:child_process, and 
   const { earliest, latest, ...seen } = await report(startHost(t, source, { limits: "ulimit -n 8192" }));
   t.diagnostic(`settled ${earliest.toFixed(0)} to ${latest.toFixed(0)} ms after their deadlines`);
   assert.ok(earliest >= 0);
-  assert.deepEqual(seen, { names: ["ExecTimeoutError"], mostRunning: 1000, others: ["theirs\n\n", "ours\n"], left: [] });
+  assert.deepEqual(seen, {
+    names: ["ExecTimeoutError"],
+    mostRunning: 1000,
+    others: ["theirs\n\n", "ours\n"],
+    left: [],
+  });
 });
 
 const STARVE = `${PRELUDE}

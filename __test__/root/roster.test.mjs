@@ -10,7 +10,8 @@ const FLAGS = ["transcriptExists", "retired"];
 
 /** What the parser must give, in the plainest terms. */
 function expectedRows(elements) {
-  const isRow = (row) => REQUIRED.every((key) => typeof row?.[key] === "string") && Number.isSafeInteger(row.generation);
+  const isRow = (row) =>
+    REQUIRED.every((key) => typeof row?.[key] === "string") && Number.isSafeInteger(row.generation);
   const isKept = ([key, value]) =>
     [...REQUIRED, "generation"].includes(key) ||
     (NULLABLE.includes(key) && (value === null || typeof value === "string")) ||
@@ -18,7 +19,17 @@ function expectedRows(elements) {
   return elements.filter(isRow).map((row) => Object.fromEntries(Object.entries(row).filter(isKept)));
 }
 
-const TEXTS = ['""', '"a"', '"é😀"', '"\\ud800"', '"\ud800"', '"\\ud83d\\ude00"', '"\\n\\"\\\\\\/"', '"\\u0000"', '"\u2028"'];
+const TEXTS = [
+  '""',
+  '"a"',
+  '"é😀"',
+  '"\\ud800"',
+  '"\ud800"',
+  '"\\ud83d\\ude00"',
+  '"\\n\\"\\\\\\/"',
+  '"\\u0000"',
+  '"\u2028"',
+];
 const NUMBERS = ["1", "-0", "1.0", "1e3", "-7", "1.5", "1e400", "9007199254740991", "9007199254740992", "1e-400"];
 const OTHERS = ["null", "true", "false", "[]", "{}", '{"name":[1,{"a":null}]}', `${"[".repeat(300)}${"]".repeat(300)}`];
 
@@ -35,7 +46,9 @@ function randomRoster(random) {
   const text = `${space()}[${random.list(random.pick([3, 80]), () => (random.below(10) ? row() : any()))}]${space()}`;
   if (random.below(3)) return text;
   const at = random.below(text.length);
-  return text.slice(0, at) + random.pick(["", ",", '"', "\\", "\0", "\n", "]", "0", "-", "\ud800"]) + text.slice(at + 1);
+  return (
+    text.slice(0, at) + random.pick(["", ",", '"', "\\", "\0", "\n", "]", "0", "-", "\ud800"]) + text.slice(at + 1)
+  );
 }
 
 test("fuzz: the roster parser agrees with JSON.parse on any text", async () => {
@@ -53,7 +66,8 @@ test("fuzz: the roster parser agrees with JSON.parse on any text", async () => {
 
 test("deep nesting and wrong types are errors or skipped, never a crash", () => {
   assert.deepEqual(parseAgentRows(`${"[".repeat(1e6)}${"]".repeat(1e6)}`), []);
-  for (const bad of ["[".repeat(1e6), "\uFEFF[]", undefined, 5]) assert.throws(() => parseAgentRows(bad), DispatchError);
+  for (const bad of ["[".repeat(1e6), "\uFEFF[]", undefined, 5])
+    assert.throws(() => parseAgentRows(bad), DispatchError);
 });
 
 test("a roster of 6,000 rows arrives whole and in order", async (t) => {

@@ -34,7 +34,9 @@ export function startHost(t, source, { limits = ":", node = process.execPath, ..
   t.after(() => host.kill("SIGKILL"));
   const printed = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) host[stream].on("data", (chunk) => (printed[stream] += chunk));
-  return Object.assign(host, { done: once(host, "close").then(([status, signal]) => ({ status, signal, ...printed })) });
+  return Object.assign(host, {
+    done: once(host, "close").then(([status, signal]) => ({ status, signal, ...printed })),
+  });
 }
 
 /** The children of `parent`, but for the `ps` that lists them. */

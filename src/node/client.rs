@@ -77,7 +77,12 @@ struct RepeatedPath {
 }
 
 #[napi(catch_unwind)]
-pub fn client_dispatch(client: &Handle, context: Context, given: Unknown, request: Unknown) -> napi::Result<External<Job>> {
+pub fn client_dispatch(
+    client: &Handle,
+    context: Context,
+    given: Unknown,
+    request: Unknown,
+) -> napi::Result<External<Job>> {
     let mut request = request_parts(request);
     let mut spawn = Spawn { target: request.read()?, work: request.read()?, flags: spawn_flags(&mut request)? };
     let folder = request.read::<ProfileLookup>()?.profiles_dir;
@@ -96,7 +101,13 @@ pub fn client_dispatch(client: &Handle, context: Context, given: Unknown, reques
 }
 
 #[napi(catch_unwind)]
-pub fn client_wake(client: &Handle, context: Context, given: Unknown, name: Unknown, text: Unknown) -> napi::Result<External<Job>> {
+pub fn client_wake(
+    client: &Handle,
+    context: Context,
+    given: Unknown,
+    name: Unknown,
+    text: Unknown,
+) -> napi::Result<External<Job>> {
     let mut given = Parts::of(given, "options", Class::DispatchError);
     let (name, text) = (peer(name)?, arg(text, "text")?);
     let wake = Wake { name, text, launch: given.read()?, message: given.read()?, wait: given.read()? };
@@ -105,7 +116,12 @@ pub fn client_wake(client: &Handle, context: Context, given: Unknown, name: Unkn
 }
 
 #[napi(catch_unwind)]
-pub fn client_wait_for_exit(client: &Handle, context: Context, given: Unknown, name: Unknown) -> napi::Result<External<Job>> {
+pub fn client_wait_for_exit(
+    client: &Handle,
+    context: Context,
+    given: Unknown,
+    name: Unknown,
+) -> napi::Result<External<Job>> {
     let (name, given) = (peer(name)?, options(given)?);
     start(client, context, async move |client, caller| {
         Ok(only_rows([&client.wait_for_exit(&caller, &name, &given).await?]))

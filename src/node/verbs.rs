@@ -99,12 +99,24 @@ pub fn park(context: Context, bin: Unknown, name: Unknown, park: Unknown) -> nap
 }
 
 #[napi(catch_unwind)]
-pub fn resume(context: Context, bin: Unknown, name: Unknown, message: Unknown, launch: Unknown) -> napi::Result<External<Job>> {
+pub fn resume(
+    context: Context,
+    bin: Unknown,
+    name: Unknown,
+    message: Unknown,
+    launch: Unknown,
+) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.resume(&peer(name)?, &arg(message, "message")?, &options(launch)?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn message(context: Context, bin: Unknown, name: Unknown, text: Unknown, message: Unknown) -> napi::Result<External<Job>> {
+pub fn message(
+    context: Context,
+    bin: Unknown,
+    name: Unknown,
+    text: Unknown,
+    message: Unknown,
+) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.message(&peer(name)?, &arg(text, "text")?, &options(message)?), value)
 }
 

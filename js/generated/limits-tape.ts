@@ -1,6 +1,6 @@
 // Generated from Rust by `npm run generate`. Do not edit.
 
-export enum Kind {
+export const enum Kind {
   Undefined = 0,
   Null = 1,
   Boolean = 2,
@@ -13,91 +13,96 @@ export enum Kind {
   Other = 9,
 }
 
-export const WORDS: readonly string[] = [
-  "version",
-  "defaults",
-  "pools",
-  "funds",
-  "profiles",
-  "seats",
-  "overrides",
-  "capacity",
-  "shepherd",
-  "pace",
-  "ceiling_five_hour",
-  "reserve_seven_day",
-  "per_day_points",
-  "sonnet_band_points",
-  "dispatch_seven_day_points",
-  "dispatch_five_hour_points",
-  "pick_margin_five_hour",
-  "human_uses",
-  "present_ceiling_five_hour",
-  "present_within_minutes",
-  "config_dir",
-  "lift",
-  "ask",
-  "owner",
-  "band_fallback",
-  "context_tokens",
-  "pool",
-  "overflow_pool",
-  "per_run_points",
-  "implementers",
-  "hand_reserve",
-  "brief_gate",
-  "until",
-  "decision",
-  "question",
-  "max_agents",
-  "reserve_slots",
-  "max_worktrees_per_repo",
-  "reserve_worktrees",
-  "spawn_gate",
-  "load5",
-  "build_load5",
-  "review",
-  "max_concurrent",
-  "mode",
-  "buffer_points",
-  "finish_hours_before_reset",
-  "limits",
-  "closedPools",
-  "closedProfiles",
-  "closedSeats",
-  "ignoredOverrides",
-  "ignoredSections",
-  "index",
-  "reason",
-  "now",
-  "profile",
-  "seat",
-  "poolLimits",
-  "profileLimits",
-  "seatLimits",
-  "poolClosed",
-  "profileClosed",
-  "seatClosed",
-  "grants",
-  "answered",
-  "fiveHourResetsAt",
-  "open",
-  "sources",
-  "applied",
-  "clamped",
-  "code",
-  "profile_pool",
-  "override",
-  "grant",
-  "parsed",
-  "knownConfigDirs",
-  "knownProfiles",
-  "kind",
-  "message",
-  "expired_override",
-  "deprecated_key",
-  "value",
-  "source",
-  "unset",
-  "present"
-];
+export const WORDS: readonly string[] = ["version","defaults","pools","funds","profiles","seats","overrides","capacity","shepherd","pace","ceiling_five_hour","reserve_seven_day","per_day_points","sonnet_band_points","dispatch_seven_day_points","dispatch_five_hour_points","pick_margin_five_hour","human_uses","present_ceiling_five_hour","present_within_minutes","config_dir","lift","ask","owner","band_fallback","context_tokens","pool","overflow_pool","per_run_points","implementers","hand_reserve","brief_gate","until","decision","question","max_agents","reserve_slots","max_worktrees_per_repo","reserve_worktrees","spawn_gate","load5","build_load5","review","max_concurrent","mode","buffer_points","finish_hours_before_reset","limits","closedPools","closedProfiles","closedSeats","ignoredOverrides","ignoredSections","index","reason","now","profile","seat","poolLimits","profileLimits","seatLimits","poolClosed","profileClosed","seatClosed","grants","answered","fiveHourResetsAt","open","sources","applied","clamped","code","profile_pool","override","grant","parsed","knownConfigDirs","knownProfiles","kind","message","expired_override","deprecated_key","value","source","unset","present"];
+
+/** `object[WORDS[index]] = value`, but several times faster, since V8 learns each store by itself. */
+export function storeWord(object: Record<string, unknown>, index: number, value: unknown): void {
+  switch (index) {
+    case 0: object.version = value; break;
+    case 1: object.defaults = value; break;
+    case 2: object.pools = value; break;
+    case 3: object.funds = value; break;
+    case 4: object.profiles = value; break;
+    case 5: object.seats = value; break;
+    case 6: object.overrides = value; break;
+    case 7: object.capacity = value; break;
+    case 8: object.shepherd = value; break;
+    case 9: object.pace = value; break;
+    case 10: object.ceiling_five_hour = value; break;
+    case 11: object.reserve_seven_day = value; break;
+    case 12: object.per_day_points = value; break;
+    case 13: object.sonnet_band_points = value; break;
+    case 14: object.dispatch_seven_day_points = value; break;
+    case 15: object.dispatch_five_hour_points = value; break;
+    case 16: object.pick_margin_five_hour = value; break;
+    case 17: object.human_uses = value; break;
+    case 18: object.present_ceiling_five_hour = value; break;
+    case 19: object.present_within_minutes = value; break;
+    case 20: object.config_dir = value; break;
+    case 21: object.lift = value; break;
+    case 22: object.ask = value; break;
+    case 23: object.owner = value; break;
+    case 24: object.band_fallback = value; break;
+    case 25: object.context_tokens = value; break;
+    case 26: object.pool = value; break;
+    case 27: object.overflow_pool = value; break;
+    case 28: object.per_run_points = value; break;
+    case 29: object.implementers = value; break;
+    case 30: object.hand_reserve = value; break;
+    case 31: object.brief_gate = value; break;
+    case 32: object.until = value; break;
+    case 33: object.decision = value; break;
+    case 34: object.question = value; break;
+    case 35: object.max_agents = value; break;
+    case 36: object.reserve_slots = value; break;
+    case 37: object.max_worktrees_per_repo = value; break;
+    case 38: object.reserve_worktrees = value; break;
+    case 39: object.spawn_gate = value; break;
+    case 40: object.load5 = value; break;
+    case 41: object.build_load5 = value; break;
+    case 42: object.review = value; break;
+    case 43: object.max_concurrent = value; break;
+    case 44: object.mode = value; break;
+    case 45: object.buffer_points = value; break;
+    case 46: object.finish_hours_before_reset = value; break;
+    case 47: object.limits = value; break;
+    case 48: object.closedPools = value; break;
+    case 49: object.closedProfiles = value; break;
+    case 50: object.closedSeats = value; break;
+    case 51: object.ignoredOverrides = value; break;
+    case 52: object.ignoredSections = value; break;
+    case 53: object.index = value; break;
+    case 54: object.reason = value; break;
+    case 55: object.now = value; break;
+    case 56: object.profile = value; break;
+    case 57: object.seat = value; break;
+    case 58: object.poolLimits = value; break;
+    case 59: object.profileLimits = value; break;
+    case 60: object.seatLimits = value; break;
+    case 61: object.poolClosed = value; break;
+    case 62: object.profileClosed = value; break;
+    case 63: object.seatClosed = value; break;
+    case 64: object.grants = value; break;
+    case 65: object.answered = value; break;
+    case 66: object.fiveHourResetsAt = value; break;
+    case 67: object.open = value; break;
+    case 68: object.sources = value; break;
+    case 69: object.applied = value; break;
+    case 70: object.clamped = value; break;
+    case 71: object.code = value; break;
+    case 72: object.profile_pool = value; break;
+    case 73: object.override = value; break;
+    case 74: object.grant = value; break;
+    case 75: object.parsed = value; break;
+    case 76: object.knownConfigDirs = value; break;
+    case 77: object.knownProfiles = value; break;
+    case 78: object.kind = value; break;
+    case 79: object.message = value; break;
+    case 80: object.expired_override = value; break;
+    case 81: object.deprecated_key = value; break;
+    case 82: object.value = value; break;
+    case 83: object.source = value; break;
+    case 84: object.unset = value; break;
+    case 85: object.present = value; break;
+  }
+}

@@ -52,8 +52,9 @@ export function parseLimits(raw: unknown): ParsedLimits {
 export function resolveLimits(parsed: ParsedLimits, input: ResolveInput): ResolveResult {
   const { defaults, pools, profiles, seats, overrides = [] } = blockOf(parsed);
   const { pool, profile, seat, grants, answeredQuestions, fiveHourResetsAt } = input;
-  const selectors = overrides.map((override) => override?.pools);
-  const places = callWithTape<number[]>("overridesForPool", { pool, overrides: selectors });
+  const selectors: unknown[] = [pool];
+  for (const override of overrides) selectors.push(override?.pools);
+  const places = callWithTape<number[]>("overridesForPool", selectors);
   return callWithTape("resolveLimits", {
     now: epochMs(input.now),
     pool,

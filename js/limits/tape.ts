@@ -1,6 +1,6 @@
 // Carries values to Rust and back as an array of numbers and one string. src/limits/tape/mod.rs gives the layout.
 import { LimitsConfigError } from "../generated/errors.js";
-import { Kind, WORDS } from "../generated/limits-tape.js";
+import { Kind, storeWord, WORDS } from "../generated/limits-tape.js";
 import { native } from "../native.js";
 
 type TapeFunction =
@@ -130,11 +130,15 @@ class Tape {
   readObject(length: number): object {
     const object: Record<string, unknown> = {};
     for (let left = length; left > 0; left -= 1) {
-      const isWord = this.cells[this.at] === Kind.Word;
+      if (this.cells[this.at] === Kind.Word) {
+        const index = (this.cells[this.at + 1] as number) | 0;
+        this.at += 2;
+        storeWord(object, index, this.read());
+        continue;
+      }
       const key = this.read() as string;
       const value = this.read();
-      // Assigning a name such as `__proto__` would reach the prototype's own property.
-      if (isWord || !(key in Object.prototype)) object[key] = value;
+      if (key !== "__proto__") object[key] = value;
       else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
     }
     return object;

@@ -8,8 +8,12 @@ const MAX_QUOTED_CHARS: usize = 80;
 const MIN_LIKENESS: f64 = 0.8;
 
 /// A fault and its place, such as `lift.ask: expected "owner", got the string "me"`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+#[derive(Debug)]
+pub struct Fault(Box<Parts>);
+
+/// Boxed, because every read returns a `Result` that has room for one.
+#[derive(Debug)]
+struct Parts {
     place: String,
     cause: String,
 }
@@ -37,16 +41,18 @@ impl Fault {
         self.under(format!("[{index}]"))
     }
 
-    fn under(self, step: String) -> Self {
-        let dot = if self.place.is_empty() || self.place.starts_with('[') { "" } else { "." };
-        Self { place: format!("{step}{dot}{}", self.place), ..self }
+    fn under(mut self, step: String) -> Self {
+        let place = &mut self.0.place;
+        let dot = if place.is_empty() || place.starts_with('[') { "" } else { "." };
+        *place = format!("{step}{dot}{place}");
+        self
     }
 }
 
 impl Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let colon = if self.place.is_empty() { "" } else { ": " };
-        write!(formatter, "{}{colon}{}", self.place, self.cause)
+        let Parts { place, cause } = &*self.0;
+        write!(formatter, "{place}{}{cause}", if place.is_empty() { "" } else { ": " })
     }
 }
 
@@ -54,7 +60,7 @@ impl std::error::Error for Fault {}
 
 impl de::Error for Fault {
     fn custom<T: Display>(cause: T) -> Self {
-        Self { place: String::new(), cause: cause.to_string() }
+        Self(Box::new(Parts { place: String::new(), cause: cause.to_string() }))
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {

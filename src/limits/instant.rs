@@ -39,9 +39,9 @@ impl Serialize for Instant {
 impl<'de> Deserialize<'de> for Instant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let written = Str::deserialize(deserializer)?;
-        match epoch_ms(written.text().as_bytes()) {
+        match epoch_ms(written.as_bytes()) {
             Ok(epoch_ms) => Ok(Self { written, epoch_ms: epoch_ms as f64 }),
-            Err(refusal) => Err(de::Error::custom(refusal.explain(&written.text().lossy()))),
+            Err(refusal) => Err(de::Error::custom(refusal.explain(&written.to_string()))),
         }
     }
 }

@@ -76,7 +76,7 @@ pub fn question(reading: Node) -> Result<Option<Question>> {
 
 pub fn grant(answered: Node) -> Result<Option<Granted>> {
     let answered: Answered = answered.read(UnknownKeys::Ignored).map_err(invalid)?;
-    if !matches!(&answered.answer, Some(Entry(Ok(answer))) if answer.text() == "yes") {
+    if !matches!(&answered.answer, Some(Entry(Ok(answer))) if answer.as_bytes() == b"yes") {
         return Ok(None);
     }
     Ok(Some(Granted {
@@ -88,7 +88,7 @@ pub fn grant(answered: Node) -> Result<Option<Granted>> {
 }
 
 fn window_key(pool: &Str, resets_at: &Str) -> Str {
-    resets_at.labelled(pool.text().as_bytes())
+    resets_at.labelled(pool.as_bytes())
 }
 
 fn valid(resets_at: Option<Str>) -> Result<Str> {

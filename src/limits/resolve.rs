@@ -136,26 +136,15 @@ impl Serialize for Sources {
     }
 }
 
-/// Each override's `pools` selector, and the pool in question.
-#[derive(Deserialize)]
-struct PoolSelectors {
-    pool: Str,
-    overrides: Vec<Option<Entry<Vec<Name>>>>,
-}
-
-/// The places of the overrides that concern a pool, so that only those need cross in full. A selector that cannot be
-/// read is kept, for [`resolve`] to refuse, and so is a bad pool name left to it.
-pub fn overrides_for_pool(selectors: Node) -> Vec<f64> {
-    let Ok(PoolSelectors { pool, overrides }) = selectors.read(UnknownKeys::Ignored) else { return Vec::new() };
-    let concerns = |selector: &Option<Entry<Vec<Name>>>| match selector {
-        Some(Entry(Ok(names))) => lists(names, Some(&pool)),
-        Some(Entry(Err(_))) | None => true,
+/// Takes a pool's name followed by each override's `pools`, and gives the places of the overrides that concern that
+/// pool, so that only those need cross in full. Any that cannot be read is kept, for [`resolve`] to refuse.
+pub fn overrides_for_pool(request: Node) -> Vec<f64> {
+    let mut values = request.items().into_iter().flatten();
+    let pool = values.next().and_then(Node::text);
+    let concerns = |selector: Node| {
+        selector.items().is_none_or(|mut names| names.any(|name| name.text().is_none_or(|name| Some(name) == pool)))
     };
-    overrides.iter().enumerate().filter(|(_, selector)| concerns(selector)).map(|(index, _)| index as f64).collect()
-}
-
-fn lists(names: &[Name], wanted: Option<&Str>) -> bool {
-    names.iter().any(|name| Some(&**name) == wanted)
+    values.enumerate().filter(|&(_, selector)| concerns(selector)).map(|(place, _)| place as f64).collect()
 }
 
 pub fn resolve(request: Node) -> ResolveResult {
@@ -190,9 +179,10 @@ fn fold(request: Request) -> Result<ResolvedLimits, String> {
     let mut applied = IndexSet::new();
     for Entry(change) in request.overrides {
         let change = change.map_err(|why| malformed(format_args!("an override of pool {}", request.pool), why))?;
-        let selected = [(&change.profiles, &request.profile), (&change.seats, &request.seat)]
-            .iter()
-            .all(|(selector, wanted)| selector.as_ref().is_none_or(|names| lists(names, wanted.as_ref())));
+        let selected =
+            [(&change.profiles, &request.profile), (&change.seats, &request.seat)].iter().all(|(selector, wanted)| {
+                selector.as_ref().is_none_or(|names| names.iter().any(|name| Some(&**name) == wanted.as_ref()))
+            });
         if selected && now < change.until.epoch_ms && stack.set(LimitLayer::Override, change.tunables()) {
             applied.insert(change.decision.labelled(b"override"));
         }

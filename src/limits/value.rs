@@ -6,43 +6,68 @@ use std::ops::Deref;
 
 use serde::de::{self, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 use crate::text::Text;
 
 /// The largest whole number that JavaScript holds exactly.
 pub const MAX_WHOLE: f64 = 9_007_199_254_740_991.0;
 
-/// Any string. It crosses the tape as WTF-8, so a name with a lone surrogate comes back as it went in.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(transparent)]
-pub struct Str(Text);
+/// Any string, as WTF-8, so that a name with a lone surrogate comes back as it went in. A block is mostly short names,
+/// and holding those inline halves the time to read one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Str(SmallVec<[u8; 24]>);
 
 impl Str {
-    /// `<label>:<self>`.
-    pub fn labelled(&self, label: &[u8]) -> Self {
-        Self(Text::from_wtf8([label, b":", self.0.as_bytes()].concat()))
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
-    pub fn text(&self) -> &Text {
-        &self.0
+    /// `<label>:<self>`.
+    pub fn labelled(&self, label: &[u8]) -> Self {
+        let mut joined = SmallVec::from_slice(label);
+        joined.push(b':');
+        joined.extend_from_slice(&self.0);
+        Self(joined)
     }
 }
 
 impl From<&str> for Str {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        Self(SmallVec::from_slice(text.as_bytes()))
     }
 }
 
 impl Display for Str {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(formatter)
+        match str::from_utf8(&self.0) {
+            Ok(text) => formatter.write_str(text),
+            Err(_) => Text::from_wtf8(self.as_bytes()).fmt(formatter),
+        }
     }
 }
 
 impl Serialize for Str {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0.as_bytes())
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Str {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Wtf8;
+        impl Visitor<'_> for Wtf8 {
+            type Value = Str;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Str, E> {
+                Ok(Str(SmallVec::from_slice(bytes)))
+            }
+        }
+        deserializer.deserialize_bytes(Wtf8)
     }
 }
 
@@ -62,7 +87,7 @@ impl Deref for Name {
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = Str::deserialize(deserializer)?;
-        if name.0.as_bytes().is_empty() {
+        if name.0.is_empty() {
             return Err(de::Error::invalid_value(Unexpected::Str(""), &"a name"));
         }
         Ok(Self(name))

@@ -24,7 +24,7 @@ fn over_tape<T: Serialize>(
     // SAFETY: the array is private to js/limits/tape.ts and not shared, and no JavaScript runs while it is borrowed.
     #[allow(unsafe_code)]
     let cells = unsafe { cells.as_mut() };
-    let result = work(Tape { cells, text }.root())?;
+    let result = work(Tape::new(cells, text).root())?;
     Ok(match tape::write(&result, cells) {
         Ok(text) => Either::A(text.into()),
         Err(needed) => Either::B(needed as f64),

@@ -180,9 +180,16 @@ fn generated_limits_report_types() {
 #[test]
 fn generated_limits_tape() {
     let kinds = Kind::ALL.map(|kind| format!("  {kind:?} = {},\n", kind as u8)).concat();
+    let stores =
+        WORDS.iter().enumerate().map(|(index, word)| format!("    case {index}: object.{word} = value; break;\n"));
     let source = format!(
-        "\nexport const enum Kind {{\n{kinds}}}\n\nexport const WORDS: readonly string[] = {:#};\n",
-        json!(WORDS)
+        "\nexport const enum Kind {{\n{kinds}}}\n\
+         \nexport const WORDS: readonly string[] = {};\n\
+         \n/** `object[WORDS[index]] = value`, but several times faster, since V8 learns each store by itself. */\n\
+         export function storeWord(object: Record<string, unknown>, index: number, value: unknown): void {{\n  \
+         switch (index) {{\n{}  }}\n}}\n",
+        json!(WORDS),
+        stores.collect::<String>(),
     );
     assert_generated("js/generated/limits-tape.ts", &source);
 }

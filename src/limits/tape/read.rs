@@ -14,8 +14,10 @@ type Read<T> = Result<T, Fault>;
 type Names = &'static [&'static str];
 
 pub struct Tape<'a> {
-    pub cells: &'a [f64],
-    pub text: &'a [u16],
+    cells: &'a [f64],
+    text: &'a [u16],
+    /// The same text if it is all ASCII, as it nearly always is, so that no string needs converting by itself.
+    ascii: Option<Vec<u8>>,
 }
 
 /// What a struct does with a key that it does not declare.
@@ -35,7 +37,12 @@ pub struct Node<'a> {
     unknown_keys: UnknownKeys,
 }
 
-impl Tape<'_> {
+impl<'a> Tape<'a> {
+    pub fn new(cells: &'a [f64], text: &'a [u16]) -> Self {
+        let bytes = Text::from_utf16(text).into_bytes();
+        Self { cells, text, ascii: (bytes.len() == text.len()).then_some(bytes) }
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node { tape: self, at: 0, unknown_keys: UnknownKeys::Refused }
     }
@@ -66,20 +73,31 @@ impl<'a> Node<'a> {
         self.number() as u32 as usize
     }
 
-    fn text(self) -> Option<Text> {
-        match self.kind() {
-            Kind::Word => Some(WORDS[self.index()].into()),
-            Kind::Text => Some(Text::from_utf16(&self.tape.text[self.index()..][..self.len()])),
+    /// The string as WTF-8, if this is one.
+    #[inline]
+    pub fn text(self) -> Option<Cow<'a, [u8]>> {
+        let span = self.index()..self.index() + self.len();
+        match (self.kind(), &self.tape.ascii) {
+            (Kind::Word, _) => Some(WORDS[self.index()].as_bytes().into()),
+            (Kind::Text, Some(ascii)) => Some(ascii[span].into()),
+            (Kind::Text, None) => Some(Text::from_utf16(&self.tape.text[span]).into_bytes().into()),
             _ => None,
         }
     }
 
     /// The string for matching and for messages, or `""` if this is no string.
-    fn lossy(self) -> Cow<'static, str> {
-        match self.kind() {
-            Kind::Word => WORDS[self.index()].into(),
-            _ => self.text().unwrap_or_default().lossy().into_owned().into(),
+    #[inline]
+    fn lossy(self) -> Cow<'a, str> {
+        match (self.kind(), self.text().unwrap_or_default()) {
+            (Kind::Word, _) => WORDS[self.index()].into(),
+            (_, Cow::Borrowed(ascii)) => String::from_utf8_lossy(ascii),
+            (_, Cow::Owned(wtf8)) => Text::from_wtf8(wtf8).to_string().into(),
         }
+    }
+
+    /// The items, if this is an array.
+    pub fn items(self) -> Option<impl Iterator<Item = Self> + Clone> {
+        (self.kind() == Kind::Array).then(|| self.children())
     }
 
     fn next_sibling(self) -> Self {
@@ -143,7 +161,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_byte_buf(self.text().ok_or_else(|| self.is_not("a string"))?.into_bytes())
+        visitor.visit_bytes(&self.text().ok_or_else(|| self.is_not("a string"))?)
     }
 
     /// `null` is a value like any other, for the field's type to refuse.
@@ -188,6 +206,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
 }
 
 /// An array's items, or an object's keys and values.
+#[derive(Clone)]
 struct Children<'a> {
     parent: Node<'a>,
     next: Node<'a>,
@@ -216,12 +235,19 @@ impl<'a> Children<'a> {
     }
 }
 
+impl<'a> Iterator for Children<'a> {
+    type Item = Node<'a>;
+
+    fn next(&mut self) -> Option<Node<'a>> {
+        self.peek().inspect(|&item| self.pass(item))
+    }
+}
+
 impl<'de> de::SeqAccess<'de> for Children<'_> {
     type Error = Fault;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        let Some(item) = self.peek() else { return Ok(None) };
-        self.pass(item);
+        let Some(item) = self.next() else { return Ok(None) };
         seed.deserialize(item).map(Some).map_err(|fault| fault.under_index(self.taken - 1))
     }
 

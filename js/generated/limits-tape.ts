@@ -3,14 +3,21 @@
 export const enum Kind {
   Undefined = 0,
   Null = 1,
-  Boolean = 2,
-  Number = 3,
+  Other = 2,
+  Boolean = 3,
   Text = 4,
   Word = 5,
-  Array = 6,
-  Object = 7,
-  Instance = 8,
-  Other = 9,
+  Number = 6,
+  Array = 7,
+  Object = 8,
+  Instance = 9,
+  Record = 10,
+}
+
+export const enum Layout {
+  KindBits = 4,
+  MaxDepth = 7,
+  MaxCells = 4000000,
 }
 
 export const WORDS: readonly string[] = ["version","defaults","pools","funds","profiles","seats","overrides","capacity","shepherd","pace","ceiling_five_hour","reserve_seven_day","per_day_points","sonnet_band_points","dispatch_seven_day_points","dispatch_five_hour_points","pick_margin_five_hour","human_uses","present_ceiling_five_hour","present_within_minutes","config_dir","lift","ask","owner","band_fallback","context_tokens","pool","overflow_pool","per_run_points","implementers","hand_reserve","brief_gate","until","decision","question","max_agents","reserve_slots","max_worktrees_per_repo","reserve_worktrees","spawn_gate","load5","build_load5","review","max_concurrent","mode","buffer_points","finish_hours_before_reset","limits","closedPools","closedProfiles","closedSeats","ignoredOverrides","ignoredSections","index","reason","now","profile","seat","poolLimits","profileLimits","seatLimits","poolClosed","profileClosed","seatClosed","grants","answered","fiveHourResetsAt","open","sources","applied","clamped","code","profile_pool","override","grant","parsed","knownConfigDirs","knownProfiles","kind","message","expired_override","deprecated_key","value","source","unset","present"];
@@ -104,5 +111,45 @@ export function storeWord(object: Record<string, unknown>, index: number, value:
     case 83: object.source = value; break;
     case 84: object.unset = value; break;
     case 85: object.present = value; break;
+  }
+}
+
+/** Builds a struct that crosses without its keys. */
+export function readRecord(index: number, tape: { read(): unknown }): object | undefined {
+  switch (index) {
+    case 0: return {
+      human_uses: tape.read(),
+      ceiling_five_hour: tape.read(),
+      reserve_seven_day: tape.read(),
+      per_day_points: tape.read(),
+      sonnet_band_points: tape.read(),
+      dispatch_seven_day_points: tape.read(),
+      dispatch_five_hour_points: tape.read(),
+      pick_margin_five_hour: tape.read(),
+      present_ceiling_five_hour: tape.read(),
+      present_within_minutes: tape.read(),
+      pool: tape.read(),
+      config_dir: tape.read(),
+      per_run_points: tape.read(),
+      lift: tape.read(),
+      band_fallback: tape.read(),
+      context_tokens: tape.read(),
+      sources: tape.read(),
+      applied: tape.read(),
+      clamped: tape.read(),
+    };
+    case 1: return {
+      human_uses: tape.read(),
+      ceiling_five_hour: tape.read(),
+      reserve_seven_day: tape.read(),
+      per_day_points: tape.read(),
+      sonnet_band_points: tape.read(),
+      dispatch_seven_day_points: tape.read(),
+      dispatch_five_hour_points: tape.read(),
+      pick_margin_five_hour: tape.read(),
+      present_ceiling_five_hour: tape.read(),
+      present_within_minutes: tape.read(),
+      per_run_points: tape.read(),
+    };
   }
 }

@@ -1,19 +1,6 @@
-import { LimitsBlockMissingError, LimitsConfigError } from "../generated/errors.js";
+import { LimitsConfigError } from "../generated/errors.js";
 import type { GrantsFile, ParsedLimits } from "../generated/limits.js";
-import { native } from "../native.js";
-import { parseLimits } from "./block.js";
 import { callWithTape } from "./tape.js";
-
-interface Unreadable {
-  errno?: number;
-  detail: string;
-}
-
-interface FileAddon {
-  readLimitsText(path: string): string | Unreadable;
-  readGrantsText(path: string): string | Unreadable;
-  jsonSyntaxFault(text: string): string;
-}
 
 /** Where in a file its limits block is. */
 export interface LoadLimitsOptions {
@@ -27,12 +14,7 @@ export interface LoadLimitsOptions {
  * @throws LimitsConfigError if the file cannot be read, is not JSON, or its block is refused.
  */
 export function loadLimits(path: string | URL, { key }: LoadLimitsOptions = {}): ParsedLimits {
-  const document = readJson(path, "readLimitsText");
-  if (key === undefined) return parseLimits(document);
-  if (typeof document !== "object" || document === null || Array.isArray(document) || !Object.hasOwn(document, key)) {
-    throw new LimitsBlockMissingError(`${path} has no ${key} block`);
-  }
-  return parseLimits((document as Record<string, unknown>)[key]);
+  return readFile("loadLimits", path, key);
 }
 
 /**
@@ -40,31 +22,23 @@ export function loadLimits(path: string | URL, { key }: LoadLimitsOptions = {}):
  * @throws LimitsConfigError if the file cannot be read for any other reason, is not JSON, or has the wrong shape.
  */
 export function readGrants(path: string | URL): GrantsFile {
-  return callWithTape("parseGrants", readJson(path, "readGrantsText"), String(path));
+  return readFile("readGrants", path);
 }
 
-function readJson(path: string | URL, reader: "readLimitsText" | "readGrantsText"): unknown {
-  const addon = native<FileAddon>();
-  let text: string;
+function readFile<T>(reader: "loadLimits" | "readGrants", path: string | URL, key?: string): T {
   try {
-    const file: string = typeof path === "string" ? path : require("node:url").fileURLToPath(path);
-    const read = addon[reader](file);
-    if (typeof read !== "string") throw fileError(file, read);
-    text = read;
-  } catch (cause) {
-    throw new LimitsConfigError(`cannot read ${String(path)}: ${(cause as Error).message}`, { cause });
-  }
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new LimitsConfigError(`${path} is not JSON: ${addon.jsonSyntaxFault(text)}`, { cause });
+    return callWithTape(reader, { path: typeof path === "string" ? path : pathOf(path), key });
+  } catch (error) {
+    const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
+    if (cause?.errno !== undefined) cause.code = require("node:util").getSystemErrorName(cause.errno);
+    throw error;
   }
 }
 
-/** The error as `node:fs` would give it, with its `code`. */
-function fileError(path: string, { errno, detail }: Unreadable): Error {
-  if (errno === undefined) return new Error(detail);
-  const { getSystemErrorMap }: typeof import("node:util") = require("node:util");
-  const [code, description] = getSystemErrorMap().get(-errno) ?? ["UNKNOWN", detail];
-  return Object.assign(new Error(`${code}: ${description}`), { code, errno: -errno, path });
+function pathOf(url: URL): string {
+  try {
+    return require("node:url").fileURLToPath(url);
+  } catch (cause) {
+    throw new LimitsConfigError(`cannot read ${String(url)}: ${(cause as Error).message}`, { cause });
+  }
 }

@@ -1,11 +1,12 @@
 // Carries values to Rust and back as an array of numbers and one string. src/limits/tape/mod.rs gives the layout.
 import { LimitsConfigError } from "../generated/errors.js";
-import { Kind, storeWord, WORDS } from "../generated/limits-tape.js";
+import { Kind, Layout, readRecord, storeWord, WORDS } from "../generated/limits-tape.js";
 import { native } from "../native.js";
 
 type TapeFunction =
   | "parseLimits"
-  | "parseGrants"
+  | "loadLimits"
+  | "readGrants"
   | "overridesForPool"
   | "resolveLimits"
   | "checkLimits"
@@ -17,103 +18,136 @@ type TapeFunction =
   | "grantFromAnswer";
 
 /** Each gives the text of its answer, or the number of cells that the answer needs. */
-type TapeAddon = Record<TapeFunction, (cells: Float64Array, text: string, path?: string) => string | number>;
+type TapeAddon = Record<TapeFunction, (halves: Uint32Array, text: string) => string | number>;
 
-const KIND_BITS = 4;
-const KIND_MASK = (1 << KIND_BITS) - 1;
-/** No shape is this deep, so what lies deeper, a cycle included, is refused without being looked at. */
-const MAX_DEPTH = 7;
-const MAX_VALUES = 4_000_000;
+const KIND_MASK = (1 << Layout.KindBits) - 1;
 const MAX_CHARACTERS = 32_000_000;
 const MAX_KEPT_CELLS = 1 << 19;
 
+/** Inside `for…in`, V8 answers this for free, which it does not do for `Object.hasOwn`. */
+const isOwn = Object.prototype.hasOwnProperty;
+
 const wordIndexes = new Map(WORDS.map((word, index) => [word, index]));
+/** For each word, the one that came after it last time. Entries are alike, so this spares most look-ups. */
+const followers = new Uint16Array(WORDS.length);
 
 function tooLarge(): LimitsConfigError {
-  return new LimitsConfigError(`limits refused: more than ${MAX_VALUES} values or ${MAX_CHARACTERS} characters`);
+  return new LimitsConfigError(`limits refused: more than ${Layout.MaxCells / 2} values or ${MAX_CHARACTERS} characters`);
 }
 
 class Tape {
-  cells = new Float64Array(1024);
+  /** The cells, seen as doubles and as pairs of integers. */
+  doubles = new Float64Array(512);
+  halves = new Uint32Array(this.doubles.buffer);
   text = "";
+  /** The next cell to write or read. */
   at = 0;
+  lastWord = 0;
 
-  grow(needed: number): void {
-    const larger = new Float64Array(needed);
-    larger.set(this.cells);
-    this.cells = larger;
+  grow(cells: number): void {
+    const { halves } = this;
+    this.doubles = new Float64Array(cells);
+    this.halves = new Uint32Array(this.doubles.buffer);
+    this.halves.set(halves);
   }
 
+  /** Leaves room for one more cell, which a number takes. */
   push(head: number, second: number): void {
     const { at } = this;
-    if (at >= this.cells.length) {
-      if (at >= 2 * MAX_VALUES) throw tooLarge();
-      this.grow(Math.min(2 * at, 2 * MAX_VALUES));
+    if (at + 2 > this.doubles.length) {
+      if (at >= Layout.MaxCells) throw tooLarge();
+      this.grow(Math.min(2 * at, Layout.MaxCells + 1));
     }
-    this.cells[at] = head;
-    this.cells[at + 1] = second;
-    this.at = at + 2;
+    this.halves[2 * at] = head;
+    this.halves[2 * at + 1] = second;
+    this.at = at + 1;
+  }
+
+  write(value: unknown, depth: number): void {
+    if (typeof value === "number") this.writeNumber(value);
+    else if (typeof value === "string") this.writeText(value);
+    else if (value === undefined) this.push(Kind.Undefined, 0);
+    else if (value === null) this.push(Kind.Null, 0);
+    else if (typeof value === "boolean") this.push(Kind.Boolean, value ? 1 : 0);
+    else if (typeof value !== "object") this.push(Kind.Other, 0);
+    else if (Array.isArray(value)) this.writeArray(value, depth + 1);
+    else this.writeObject(value as Record<string, unknown>, depth + 1);
+  }
+
+  writeNumber(value: number): void {
+    this.push(Kind.Number, 1);
+    this.doubles[this.at] = value;
+    this.at += 1;
   }
 
   writeText(text: string): void {
     const start = this.text.length;
     if (start + text.length > MAX_CHARACTERS) throw tooLarge();
-    this.push((text.length << KIND_BITS) | Kind.Text, start);
+    this.push((text.length << Layout.KindBits) | Kind.Text, start);
     this.text += text;
   }
 
   writeKey(key: string): void {
-    const index = wordIndexes.get(key);
-    if (index === undefined) this.writeText(key);
-    else this.push(Kind.Word, index);
-  }
-
-  write(value: unknown, depth: number): void {
-    if (typeof value === "number") this.push(Kind.Number, value);
-    else if (typeof value === "string") this.writeText(value);
-    else if (value === undefined) this.push(Kind.Undefined, 0);
-    else if (value === null) this.push(Kind.Null, 0);
-    else if (typeof value === "object") this.writeContainer(value as Record<string, unknown>, depth + 1);
-    else if (typeof value === "boolean") this.push(Kind.Boolean, value ? 1 : 0);
-    else this.push(Kind.Other, 0);
-  }
-
-  writeContainer(value: Record<string, unknown>, depth: number): void {
-    const start = this.at;
-    const kind = Array.isArray(value) ? Kind.Array : isPlain(value) ? Kind.Object : Kind.Instance;
-    let length = 0;
-    this.push(kind, start + 2);
-    if (depth > MAX_DEPTH) return;
-    if (Array.isArray(value)) {
-      for (; length < value.length; length += 1) this.write(value[length], depth);
-    } else {
-      const source = kind === Kind.Object ? value : fieldsOf(value);
-      for (const key in source) {
-        this.writeKey(key);
-        this.write(source[key], depth);
-        length += 1;
-      }
+    const guess = followers[this.lastWord] as number;
+    const index = WORDS[guess] === key ? guess : wordIndexes.get(key);
+    if (index === undefined) {
+      this.writeText(key);
+      return;
     }
-    this.cells[start] = (length << KIND_BITS) | kind;
-    this.cells[start + 1] = this.at;
+    followers[this.lastWord] = index;
+    this.lastWord = index;
+    this.push(Kind.Word, index);
+  }
+
+  writeArray(items: unknown[], depth: number): void {
+    const start = this.at;
+    this.push(Kind.Array, 0);
+    if (depth > Layout.MaxDepth) return;
+    let length = 0;
+    for (; length < items.length; length += 1) this.write(items[length], depth);
+    this.close(start, Kind.Array, length);
+  }
+
+  writeObject(object: Record<string, unknown>, depth: number): void {
+    const start = this.at;
+    const kind = isPlain(object) ? Kind.Object : Kind.Instance;
+    this.push(kind, 0);
+    if (depth > Layout.MaxDepth) return;
+    const fields = kind === Kind.Object ? object : fieldsOf(object);
+    let length = 0;
+    for (const key in fields) {
+      this.writeKey(key);
+      this.write(fields[key], depth);
+      if (isOwn.call(fields, key)) length += 1;
+    }
+    this.close(start, kind, length);
+  }
+
+  close(start: number, kind: Kind, length: number): void {
+    this.halves[2 * start] = (length << Layout.KindBits) | kind;
+    this.halves[2 * start + 1] = this.at - start - 1;
   }
 
   read(): unknown {
-    const head = this.cells[this.at] as number;
-    const second = this.cells[this.at + 1] as number;
-    const length = head >>> KIND_BITS;
-    this.at += 2;
+    const { at, halves } = this;
+    const head = halves[2 * at] as number;
+    const second = halves[2 * at + 1] as number;
+    const length = head >>> Layout.KindBits;
+    this.at = at + 1;
     switch (head & KIND_MASK) {
       case Kind.Word:
         return WORDS[second];
       case Kind.Number:
-        return second;
+        this.at = at + 2;
+        return this.doubles[at + 1];
       case Kind.Text:
         return this.text.slice(second, second + length);
       case Kind.Object:
         return this.readObject(length);
       case Kind.Array:
         return this.readArray(length);
+      case Kind.Record:
+        return readRecord(length, this);
       case Kind.Boolean:
         return second === 1;
       default:
@@ -122,23 +156,24 @@ class Tape {
   }
 
   readArray(length: number): unknown[] {
-    const items = [];
-    while (items.length < length) items.push(this.read());
+    const items = new Array(length);
+    for (let index = 0; index < length; index += 1) items[index] = this.read();
     return items;
   }
 
   readObject(length: number): object {
     const object: Record<string, unknown> = {};
     for (let left = length; left > 0; left -= 1) {
-      if (this.cells[this.at] === Kind.Word) {
-        const index = (this.cells[this.at + 1] as number) | 0;
-        this.at += 2;
-        storeWord(object, index, this.read());
+      const { at, halves } = this;
+      if (halves[2 * at] === Kind.Word) {
+        this.at = at + 1;
+        storeWord(object, halves[2 * at + 1] as number, this.read());
         continue;
       }
       const key = this.read() as string;
       const value = this.read();
-      if (key !== "__proto__") object[key] = value;
+      // Assigning a name such as `__proto__` would reach the prototype's own property.
+      if (!(key in Object.prototype)) object[key] = value;
       else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
     }
     return object;
@@ -155,7 +190,7 @@ function isPlain(value: object): boolean {
 /** An instance's properties, with those that its class provides through getters. */
 function fieldsOf(instance: Record<string, unknown>): Record<string, unknown> {
   const fields: Record<string, unknown> = Object.create(null);
-  if (ArrayBuffer.isView(instance) && instance.byteLength > MAX_VALUES) throw tooLarge();
+  if (ArrayBuffer.isView(instance) && instance.byteLength > Layout.MaxCells / 2) throw tooLarge();
   for (const key in instance) fields[key] = instance[key];
   for (const word of WORDS) {
     if (word in instance && !(word in fields) && typeof instance[word] !== "function") fields[word] = instance[word];
@@ -167,7 +202,7 @@ function fieldsOf(instance: Record<string, unknown>): Record<string, unknown> {
 let idle: Tape | undefined;
 
 /** Calls one of Rust's limits functions. The answer shares nothing with `value`, and Rust's `None` is `null`. */
-export function callWithTape<T>(name: TapeFunction, value: unknown, path?: string): T {
+export function callWithTape<T>(name: TapeFunction, value: unknown): T {
   const call = native<TapeAddon>()[name];
   const tape = idle ?? new Tape();
   idle = undefined;
@@ -175,12 +210,12 @@ export function callWithTape<T>(name: TapeFunction, value: unknown, path?: strin
     tape.at = 0;
     tape.text = "";
     tape.write(value, 0);
-    const answer = call(tape.cells, tape.text, path);
+    const answer = call(tape.halves, tape.text);
     if (typeof answer === "string") {
       tape.at = 0;
       tape.text = answer;
       const result = tape.read();
-      if (tape.cells.length <= MAX_KEPT_CELLS) idle = tape;
+      if (tape.doubles.length <= MAX_KEPT_CELLS) idle = tape;
       return result as T;
     }
     // The part of the answer that did fit has overwritten the question.

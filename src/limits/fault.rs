@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 use serde::de::{self, Expected, Unexpected};
 
+use crate::error::{Class, Error};
+
 const MAX_QUOTED_CHARS: usize = 80;
 const MIN_LIKENESS: f64 = 0.8;
 
@@ -57,6 +59,13 @@ impl Display for Fault {
 }
 
 impl std::error::Error for Fault {}
+
+/// A fault that nothing gives a better class to is in the caller's arguments.
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Class::TypeError.error(format!("invalid input: {fault}"))
+    }
+}
 
 impl de::Error for Fault {
     fn custom<T: Display>(cause: T) -> Self {

@@ -1,4 +1,4 @@
-//! The limits file and the grants file. `JSON.parse` reads their text; this module gets it, and explains a failure.
+//! The limits file and the grants file.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,20 +6,69 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::parse::{IgnoredEntry, sort_list};
+use super::parse::{IgnoredEntry, ParsedLimits, parse, sort_list};
 use super::shape::Grant;
-use super::tape::{Node, UnknownKeys};
+use super::tape::{JsonTape, MAX_CELLS, Node, UnknownKeys};
 use super::value::{Entry, Str};
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 
 const MAX_FILE_MIB: u64 = 16;
 const MAX_FILE_BYTES: u64 = MAX_FILE_MIB << 20;
 
+#[derive(Deserialize)]
+struct Request {
+    path: Str,
+    /// The top-level property that holds the block, unless the whole file does.
+    key: Option<Str>,
+}
+
+pub fn load_limits(request: Node) -> Result<ParsedLimits> {
+    let Request { path, key } = request.read(UnknownKeys::Ignored)?;
+    let document = read_json(&path, read_text(&path))?;
+    let tape = document.tape();
+    let Some(key) = key else { return parse(tape.root()) };
+    let missing = || Class::LimitsBlockMissingError.error(format!("{path} has no {key} block"));
+    parse(tape.root().property(key.as_bytes()).ok_or_else(missing)?)
+}
+
+/// A missing grants file is an empty one. Any other failure would lose `asked`, and the owner would be asked again.
+pub fn read_grants(request: Node) -> Result<GrantsFile> {
+    let Request { path, .. } = request.read(UnknownKeys::Ignored)?;
+    let written: WrittenGrants = match read_text(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => WrittenGrants::default(),
+        text => (read_json(&path, text)?.tape().root().read(UnknownKeys::IgnoredAtTop))
+            .map_err(|fault| Class::LimitsConfigError.error(format!("{path} refused: {fault}")))?,
+    };
+    let (grants, ignored) = sort_list(written.grants.unwrap_or_default());
+    Ok(GrantsFile { grants, asked: written.asked.unwrap_or_default(), ignored })
+}
+
+fn read_json(path: &Str, text: io::Result<String>) -> Result<JsonTape> {
+    let text = text.map_err(|error| unreadable(path, &error))?;
+    if let Err(error) = serde_json::from_str::<IgnoredAny>(&text) {
+        let fault = syntax_fault(&text, &error);
+        let refusal = Class::LimitsConfigError.error(format!("{path} is not JSON: {fault}"));
+        return Err(refusal.with("cause", json!({ "name": "SyntaxError", "message": fault })));
+    }
+    let too_many = || io::Error::other(format!("it holds more than {} values", MAX_CELLS / 2));
+    JsonTape::of_valid(text).ok_or_else(|| unreadable(path, &too_many()))
+}
+
+/// The cause's `errno` is negative, as Node has it. Node also knows its `code`, which js/limits/files.ts adds.
+fn unreadable(path: &Str, error: &io::Error) -> Error {
+    let mut cause = json!({ "message": error.to_string(), "path": path.to_string() });
+    if let Some(errno) = error.raw_os_error() {
+        cause["errno"] = json!(-errno);
+    }
+    Class::LimitsConfigError.error(format!("cannot read {path}: {error}")).with("cause", cause)
+}
+
 /// A file's text, without a leading byte-order mark.
-pub fn read_text(path: &str) -> io::Result<String> {
+fn read_text(path: &Str) -> io::Result<String> {
     // Opening a named pipe would otherwise block the event loop until a writer came.
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path.to_string())?;
     let metadata = file.metadata()?;
     if !metadata.is_file() && !metadata.is_dir() {
         return Err(io::Error::other("it is not a regular file"));
@@ -39,23 +88,14 @@ pub fn read_text(path: &str) -> io::Result<String> {
     Ok(text)
 }
 
-/// A missing grants file is an empty one. Any other failure would lose `asked`, and the owner would be asked again.
-pub fn read_grants_text(path: &str) -> io::Result<String> {
-    match read_text(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok("{}".into()),
-        read => read,
-    }
-}
-
-/// Where and why `text` is not JSON. V8's own message often gives no position, and may quote the file's secrets.
-pub fn syntax_fault(text: &str) -> String {
+/// Where and why `text` is not JSON. It quotes nothing, since the file may also hold secrets.
+fn syntax_fault(text: &str, error: &serde_json::Error) -> String {
     if text.trim().is_empty() {
         return "the file is empty".into();
     }
     if text.chars().take(4).any(|character| character == '\0') {
         return "it seems to be UTF-16; save it as UTF-8".into();
     }
-    let Err(error) = serde_json::from_str::<IgnoredAny>(text) else { return "it could not be parsed".into() };
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
 
@@ -76,7 +116,7 @@ pub fn syntax_fault(text: &str) -> String {
     format!("line {line}, column {column}: {cause}")
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct WrittenGrants {
     grants: Option<Vec<Entry<Grant>>>,
     asked: Option<Vec<Str>>,
@@ -92,12 +132,4 @@ pub struct GrantsFile {
     pub asked: Vec<Str>,
     /// The invalid grants.
     pub ignored: Vec<IgnoredEntry>,
-}
-
-pub fn parse_grants(path: &str, document: Node) -> Result<GrantsFile> {
-    let written: WrittenGrants = document
-        .read(UnknownKeys::IgnoredAtTop)
-        .map_err(|fault| Class::LimitsConfigError.error(format!("{path} refused: {fault}")))?;
-    let (grants, ignored) = sort_list(written.grants.unwrap_or_default());
-    Ok(GrantsFile { grants, asked: written.asked.unwrap_or_default(), ignored })
 }

@@ -2,6 +2,7 @@
 //!
 //! A reset time arrives as its `toISOString()`, or absent for an Invalid Date.
 
+use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, js_number};
@@ -9,7 +10,7 @@ use super::field::Field;
 use super::shape::Lift;
 use super::tape::{Node, UnknownKeys};
 use super::value::{Entry, Str};
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Result};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,7 +26,6 @@ struct Reading {
     resets_at: Option<Str>,
     ceiling: f64,
     lift: Option<Lift>,
-    five_hour: Option<Entry<f64>>,
 }
 
 #[derive(Serialize)]
@@ -56,14 +56,15 @@ pub struct Granted {
 }
 
 pub fn key(window: Node) -> Result<Str> {
-    let Window { pool, resets_at } = window.read(UnknownKeys::Ignored).map_err(invalid)?;
+    let Window { pool, resets_at } = window.read(UnknownKeys::Ignored)?;
     Ok(window_key(&pool, &valid(resets_at)?))
 }
 
 /// The question that a reading calls for, whether or not it has been asked.
 pub fn question(reading: Node) -> Result<Option<Question>> {
-    let Reading { pool, resets_at, ceiling, lift, five_hour } = reading.read(UnknownKeys::Ignored).map_err(invalid)?;
-    let (Some(lift), Some(Entry(Ok(five_hour)))) = (lift, five_hour) else { return Ok(None) };
+    let Reading { pool, resets_at, ceiling, lift } = reading.read(UnknownKeys::Ignored)?;
+    let five_hour = reading.property(b"fiveHour").and_then(Node::number).filter(|used| !used.is_nan());
+    let (Some(lift), Some(five_hour)) = (lift, five_hour) else { return Ok(None) };
     let lift_to = lift.ceiling_five_hour.min(Field::CeilingFiveHour.max());
     if five_hour < ceiling || ceiling >= lift_to {
         return Ok(None);
@@ -75,7 +76,7 @@ pub fn question(reading: Node) -> Result<Option<Question>> {
 }
 
 pub fn grant(answered: Node) -> Result<Option<Granted>> {
-    let answered: Answered = answered.read(UnknownKeys::Ignored).map_err(invalid)?;
+    let answered: Answered = answered.read(UnknownKeys::Ignored)?;
     if !matches!(&answered.answer, Some(Entry(Ok(answer))) if answer.as_bytes() == b"yes") {
         return Ok(None);
     }
@@ -83,7 +84,7 @@ pub fn grant(answered: Node) -> Result<Option<Granted>> {
         pool: answered.pool,
         ceiling_five_hour: answered.lift_to,
         until: valid(answered.resets_at)?,
-        question: answered.question_id.ok_or_else(|| invalid(serde::de::Error::missing_field("questionId")))?,
+        question: answered.question_id.ok_or_else(|| Fault::missing_field("questionId"))?,
     }))
 }
 
@@ -93,8 +94,4 @@ fn window_key(pool: &Str, resets_at: &Str) -> Str {
 
 fn valid(resets_at: Option<Str>) -> Result<Str> {
     resets_at.ok_or_else(|| Class::RangeError.error("resetsAt is not a valid Date"))
-}
-
-fn invalid(fault: Fault) -> Error {
-    Class::TypeError.error(format!("invalid input: {fault}"))
 }

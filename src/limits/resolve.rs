@@ -6,6 +6,7 @@
 use std::fmt::Display;
 
 use indexmap::IndexSet;
+use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize};
 
 use super::field::{DEFAULT_HUMAN_USES, Field, Written};
@@ -131,8 +132,12 @@ pub struct Sources {
 
 impl Serialize for Sources {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let numbers = Field::ALL.into_iter().map(Field::key).zip(self.numbers);
-        serializer.collect_map([("human_uses", self.human_uses)].into_iter().chain(numbers))
+        let mut sources = serializer.serialize_struct("Sources", 1 + self.numbers.len())?;
+        sources.serialize_field("human_uses", &self.human_uses)?;
+        for (field, layer) in Field::ALL.iter().zip(&self.numbers) {
+            sources.serialize_field(field.key(), layer)?;
+        }
+        sources.end()
     }
 }
 

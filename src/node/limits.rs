@@ -1,9 +1,7 @@
 //! Bindings for `limits`. Most take a tape, and answer over the same cells.
 
-use std::io;
-
 use napi::Either;
-use napi::bindgen_prelude::{Float64ArraySlice, Function, Unknown, Utf16String};
+use napi::bindgen_prelude::{Function, Uint32ArraySlice, Unknown, Utf16String};
 use napi_derive::napi;
 use serde::Serialize;
 
@@ -17,13 +15,13 @@ use crate::limits::{check, file, lift, parse, report, resolve, sections};
 type Answer = Either<Utf16String, f64>;
 
 fn over_tape<T: Serialize>(
-    mut cells: Float64ArraySlice,
+    mut halves: Uint32ArraySlice,
     text: &[u16],
     work: impl FnOnce(Node) -> Result<T>,
 ) -> napi::Result<Answer> {
     // SAFETY: the array is private to js/limits/tape.ts and not shared, and no JavaScript runs while it is borrowed.
     #[allow(unsafe_code)]
-    let cells = unsafe { cells.as_mut() };
+    let (cells, _) = unsafe { halves.as_mut() }.as_chunks_mut();
     let result = work(Tape::new(cells, text).root())?;
     Ok(match tape::write(&result, cells) {
         Ok(text) => Either::A(text.into()),
@@ -34,14 +32,16 @@ fn over_tape<T: Serialize>(
 macro_rules! tape_exports {
     ($($name:ident => $work:expr,)+) => {$(
         #[napi(catch_unwind)]
-        pub fn $name(cells: Float64ArraySlice, text: Utf16String) -> napi::Result<Answer> {
-            over_tape(cells, &text, $work)
+        pub fn $name(halves: Uint32ArraySlice, text: Utf16String) -> napi::Result<Answer> {
+            over_tape(halves, &text, $work)
         }
     )+};
 }
 
 tape_exports! {
     parse_limits => parse::parse,
+    load_limits => file::load_limits,
+    read_grants => file::read_grants,
     overrides_for_pool => |selectors| Ok(resolve::overrides_for_pool(selectors)),
     resolve_limits => |request| Ok(resolve::resolve(request)),
     check_limits => check::check,
@@ -51,43 +51,6 @@ tape_exports! {
     lift_key => lift::key,
     lift_question => lift::question,
     grant_from_answer => lift::grant,
-}
-
-#[napi(catch_unwind)]
-pub fn parse_grants(cells: Float64ArraySlice, text: Utf16String, path: String) -> napi::Result<Answer> {
-    over_tape(cells, &text, |document| file::parse_grants(&path, document))
-}
-
-/// Why a file could not be read. Node knows the names of the error numbers.
-#[napi(object)]
-pub struct Unreadable {
-    pub errno: Option<i32>,
-    pub detail: String,
-}
-
-impl From<io::Error> for Unreadable {
-    fn from(error: io::Error) -> Self {
-        Self { errno: error.raw_os_error(), detail: error.to_string() }
-    }
-}
-
-fn text_or_failure(read: io::Result<String>) -> Either<String, Unreadable> {
-    read.map_or_else(|error| Either::B(error.into()), Either::A)
-}
-
-#[napi(catch_unwind)]
-pub fn read_limits_text(path: String) -> Either<String, Unreadable> {
-    text_or_failure(file::read_text(&path))
-}
-
-#[napi(catch_unwind)]
-pub fn read_grants_text(path: String) -> Either<String, Unreadable> {
-    text_or_failure(file::read_grants_text(&path))
-}
-
-#[napi(catch_unwind)]
-pub fn json_syntax_fault(text: String) -> String {
-    file::syntax_fault(&text)
 }
 
 #[napi(catch_unwind)]

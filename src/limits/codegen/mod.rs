@@ -1,6 +1,7 @@
 //! The TypeScript types and constants, the zod objects and the JSON Schema, all from the Rust definitions.
 
 mod leaves;
+mod tape;
 mod zod;
 
 use schemars::generate::SchemaSettings;
@@ -19,7 +20,7 @@ use super::report::{BOOKKEEPING_REASON, CAP_KINDS};
 use super::resolve::{LimitLayer, ResolveResult, ResolvedLimits};
 use super::sections::*;
 use super::shape::*;
-use super::tape::{Kind, WORDS};
+use super::tape::WORDS;
 use crate::codegen::{assert_generated, declarations};
 
 /// The JSON Schema of `T` as the tape reads it: no unknown keys, and no `null` for an absent field.
@@ -175,23 +176,6 @@ fn generated_limits_report_types() {
     );
     let types = with_undefined(&(inputs.replace("Array<", "ReadonlyArray<") + &outputs));
     assert_generated("js/generated/limits-report.ts", &(types + &constants));
-}
-
-#[test]
-fn generated_limits_tape() {
-    let kinds = Kind::ALL.map(|kind| format!("  {kind:?} = {},\n", kind as u8)).concat();
-    let stores =
-        WORDS.iter().enumerate().map(|(index, word)| format!("    case {index}: object.{word} = value; break;\n"));
-    let source = format!(
-        "\nexport const enum Kind {{\n{kinds}}}\n\
-         \nexport const WORDS: readonly string[] = {};\n\
-         \n/** `object[WORDS[index]] = value`, but several times faster, since V8 learns each store by itself. */\n\
-         export function storeWord(object: Record<string, unknown>, index: number, value: unknown): void {{\n  \
-         switch (index) {{\n{}  }}\n}}\n",
-        json!(WORDS),
-        stores.collect::<String>(),
-    );
-    assert_generated("js/generated/limits-tape.ts", &source);
 }
 
 #[test]

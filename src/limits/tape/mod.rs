@@ -3,55 +3,77 @@
 //! JSON would lose `undefined`, `NaN` and `-0`, which the rules tell apart, and one N-API call per property costs many
 //! times the rules themselves. `js/limits/tape.ts` is the other side.
 //!
-//! Each value is two cells. The first is its [`Kind`] plus 16 times its length, in UTF-16 units for text and in items
-//! for an array or object. An array's items follow it, as do an object's keys and values in turn.
+//! A value starts with one [`Cell`]. An array's items follow it, as do an object's keys and values in turn.
 
+mod json;
 mod read;
 mod write;
 
+pub use json::JsonTape;
 pub use read::{Node, Tape, UnknownKeys};
 pub use write::write;
 
-const KIND_BITS: u32 = 4;
-const CELLS_PER_VALUE: usize = 2;
+/// A value's [`Kind`] plus 16 times its length, then a number whose meaning the kind gives. The length is in units of
+/// the string for text, and in items for an array or object.
+pub type Cell = [u32; 2];
 
-/// What a value is, and so what its second cell holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub const KIND_BITS: u32 = 4;
+/// No shape is this deep. A deeper array or object is taped as an empty one, so a cycle ends too.
+pub const MAX_DEPTH: usize = 7;
+/// Enough for any block that fits in a file.
+pub const MAX_CELLS: usize = 4_000_000;
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident,)+) => {
+        /// What a value is, and so what the second half of its cell holds. From `Number` on, that is how many of the
+        /// cells after it belong to it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
+        pub enum Kind {
+            $($(#[$doc])* $kind,)+
+        }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$kind),+];
+        }
+    };
+}
+
+kinds! {
     Undefined,
     Null,
+    /// A function, symbol or bigint.
+    Other,
     /// 0 or 1.
     Boolean,
-    /// The number.
-    Number,
     /// Where it starts in the string.
     Text,
     /// Its place in [`WORDS`].
     Word,
-    /// The cell after its last item.
+    /// The next cell is a double.
+    Number,
     Array,
-    /// The cell after its last value.
+    /// Its length counts its own properties. Those that it inherits follow them.
     Object,
     /// As `Object`, but made by a class such as `Map`.
     Instance,
-    /// A function, symbol or bigint.
-    Other,
+    /// A struct's values without their keys. Its length is its place in [`RECORDS`].
+    Record,
 }
 
 impl Kind {
-    pub const ALL: [Self; 10] = [
-        Self::Undefined,
-        Self::Null,
-        Self::Boolean,
-        Self::Number,
-        Self::Text,
-        Self::Word,
-        Self::Array,
-        Self::Object,
-        Self::Instance,
-        Self::Other,
-    ];
+    fn cell(self, len: usize, second: usize) -> Cell {
+        [(len as u32) << KIND_BITS | self as u32, second as u32]
+    }
 }
+
+/// Low half first, as a `Float64Array` lies in memory on every platform that is supported.
+fn double_cell(number: f64) -> Cell {
+    [number.to_bits() as u32, (number.to_bits() >> 32) as u32]
+}
+
+/// The structs that every resolve returns. They have no absent fields, so JavaScript can build each from one literal,
+/// which is several times faster than adding key after key.
+pub const RECORDS: [&str; 2] = ["ResolvedLimits", "Sources"];
 
 macro_rules! words {
     ($($word:ident)+) => {

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use serde::de::value::StrDeserializer;
+use serde::de::value::{BytesDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error, Expected, Unexpected, Visitor};
 
-use super::{CELLS_PER_VALUE, KIND_BITS, Kind, WORDS};
+use super::{Cell, KIND_BITS, Kind, WORDS};
 use crate::limits::fault::Fault;
 use crate::text::Text;
 
@@ -14,10 +14,14 @@ type Read<T> = Result<T, Fault>;
 type Names = &'static [&'static str];
 
 pub struct Tape<'a> {
-    cells: &'a [f64],
-    text: &'a [u16],
-    /// The same text if it is all ASCII, as it nearly always is, so that no string needs converting by itself.
-    ascii: Option<Vec<u8>>,
+    pub(super) cells: &'a [Cell],
+    pub(super) text: Units<'a>,
+}
+
+/// The string that holds a tape's text.
+pub(super) enum Units<'a> {
+    Wtf8(Cow<'a, [u8]>),
+    Utf16(&'a [u16]),
 }
 
 /// What a struct does with a key that it does not declare.
@@ -38,9 +42,10 @@ pub struct Node<'a> {
 }
 
 impl<'a> Tape<'a> {
-    pub fn new(cells: &'a [f64], text: &'a [u16]) -> Self {
+    /// Text that is all ASCII, as it nearly always is, is converted at once rather than string by string.
+    pub fn new(cells: &'a [Cell], text: &'a [u16]) -> Self {
         let bytes = Text::from_utf16(text).into_bytes();
-        Self { cells, text, ascii: (bytes.len() == text.len()).then_some(bytes) }
+        Self { cells, text: if bytes.len() == text.len() { Units::Wtf8(bytes.into()) } else { Units::Utf16(text) } }
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -53,65 +58,71 @@ impl<'a> Node<'a> {
         T::deserialize(Self { unknown_keys, ..self })
     }
 
-    fn head(self) -> usize {
-        self.tape.cells[self.at] as u32 as usize
-    }
-
+    #[inline]
     fn kind(self) -> Kind {
-        Kind::ALL[self.head() % (1 << KIND_BITS)]
+        Kind::ALL[self.tape.cells[self.at][0] as usize % (1 << KIND_BITS)]
     }
 
+    #[inline]
     fn len(self) -> usize {
-        self.head() >> KIND_BITS
+        self.tape.cells[self.at][0] as usize >> KIND_BITS
     }
 
-    fn number(self) -> f64 {
-        self.tape.cells[self.at + 1]
+    #[inline]
+    fn second(self) -> usize {
+        self.tape.cells[self.at][1] as usize
     }
 
-    fn index(self) -> usize {
-        self.number() as u32 as usize
+    /// The number, finite or not, if this is one.
+    #[inline]
+    pub fn number(self) -> Option<f64> {
+        let [low, high] = (self.kind() == Kind::Number).then(|| self.tape.cells[self.at + 1])?;
+        Some(f64::from_bits(u64::from(high) << 32 | u64::from(low)))
     }
 
     /// The string as WTF-8, if this is one.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<Cow<'a, [u8]>> {
-        let span = self.index()..self.index() + self.len();
-        match (self.kind(), &self.tape.ascii) {
-            (Kind::Word, _) => Some(WORDS[self.index()].as_bytes().into()),
-            (Kind::Text, Some(ascii)) => Some(ascii[span].into()),
-            (Kind::Text, None) => Some(Text::from_utf16(&self.tape.text[span]).into_bytes().into()),
+        let span = self.second()..self.second() + self.len();
+        match (self.kind(), &self.tape.text) {
+            (Kind::Word, _) => Some(WORDS[self.second()].as_bytes().into()),
+            (Kind::Text, Units::Wtf8(bytes)) => Some(bytes[span].into()),
+            (Kind::Text, Units::Utf16(units)) => Some(Text::from_utf16(&units[span]).into_bytes().into()),
             _ => None,
         }
     }
 
-    /// The string for matching and for messages, or `""` if this is no string.
-    #[inline]
-    fn lossy(self) -> Cow<'a, str> {
-        match (self.kind(), self.text().unwrap_or_default()) {
-            (Kind::Word, _) => WORDS[self.index()].into(),
-            (_, Cow::Borrowed(ascii)) => String::from_utf8_lossy(ascii),
-            (_, Cow::Owned(wtf8)) => Text::from_wtf8(wtf8).to_string().into(),
-        }
+    /// The string for messages, or `""` if this is no string.
+    #[cold]
+    fn lossy(self) -> String {
+        Text::from_wtf8(self.text().unwrap_or_default()).to_string()
     }
 
     /// The items, if this is an array.
-    pub fn items(self) -> Option<impl Iterator<Item = Self> + Clone> {
+    #[inline]
+    pub fn items(self) -> Option<impl Iterator<Item = Self>> {
         (self.kind() == Kind::Array).then(|| self.children())
     }
 
-    fn next_sibling(self) -> Self {
-        let has_children = matches!(self.kind(), Kind::Array | Kind::Object | Kind::Instance);
-        Self { at: if has_children { self.index() } else { self.at + CELLS_PER_VALUE }, ..self }
+    /// The value under `key`, if this is an object that has one.
+    pub fn property(self, key: &[u8]) -> Option<Self> {
+        let mut children = (self.kind() == Kind::Object).then(|| self.children())?;
+        let mut entries = std::iter::from_fn(|| Some((children.peek()?, children.pass_entry())));
+        entries.find(|(name, _)| name.text().as_deref() == Some(key)).map(|(_, value)| value)
     }
 
+    #[inline]
+    fn next_sibling(self) -> Self {
+        Self { at: self.at + 1 + if self.kind() >= Kind::Number { self.second() } else { 0 }, ..self }
+    }
+
+    #[inline]
     fn children(self) -> Children<'a> {
         let unknown_keys = match self.unknown_keys {
             UnknownKeys::IgnoredAtTop => UnknownKeys::Refused,
             same => same,
         };
-        let first = Self { at: self.at + CELLS_PER_VALUE, unknown_keys, ..self };
-        Children { parent: self, next: first, taken: 0 }
+        Children { next: Self { at: self.at + 1, unknown_keys, ..self }, len: self.len(), taken: 0 }
     }
 
     #[cold]
@@ -120,11 +131,11 @@ impl<'a> Node<'a> {
         let found = match self.kind() {
             Kind::Undefined => Unexpected::Other("undefined"),
             Kind::Null => Unexpected::Unit,
-            Kind::Boolean => Unexpected::Bool(self.number() != 0.0),
-            Kind::Number => Unexpected::Float(self.number()),
+            Kind::Boolean => Unexpected::Bool(self.second() != 0),
+            Kind::Number => Unexpected::Float(self.number().unwrap_or_default()),
             Kind::Text | Kind::Word => Unexpected::Str(&text),
             Kind::Array => Unexpected::Seq,
-            Kind::Object => Unexpected::Map,
+            Kind::Object | Kind::Record => Unexpected::Map,
             Kind::Instance => Unexpected::Other("an instance of a class"),
             Kind::Other => Unexpected::Other("a value that JSON cannot hold"),
         };
@@ -132,8 +143,9 @@ impl<'a> Node<'a> {
     }
 
     /// No rule takes `NaN` or an infinity.
+    #[inline]
     fn finite(self) -> Option<f64> {
-        (self.kind() == Kind::Number && self.number().is_finite()).then(|| self.number())
+        self.number().filter(|number| number.is_finite())
     }
 }
 
@@ -155,7 +167,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match self.kind() {
-            Kind::Boolean => visitor.visit_bool(self.number() != 0.0),
+            Kind::Boolean => visitor.visit_bool(self.second() != 0),
             _ => Err(self.is_not("true or false")),
         }
     }
@@ -181,18 +193,20 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, known: Names, visitor: V) -> Read<V::Value> {
+        let end = self.next_sibling().at;
+        let only = (self.unknown_keys == UnknownKeys::Refused).then_some(known);
         match self.kind() {
-            Kind::Object | Kind::Instance => visitor.visit_map(Fields { children: self.children(), known }),
+            Kind::Object | Kind::Instance => visitor.visit_map(Fields { children: self.children(), end, only }),
             _ => Err(self.is_not("an object")),
         }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: Names, visitor: V) -> Read<V::Value> {
-        let text = self.lossy();
-        if !variants.contains(&&*text) {
-            return Err(self.is_not(format_args!("\"{}\"", variants.join("\" or \""))));
+        let text = self.text();
+        match variants.iter().find(|variant| text.as_deref() == Some(variant.as_bytes())) {
+            Some(variant) => visitor.visit_enum(StrDeserializer::new(variant)),
+            None => Err(self.is_not(format_args!("\"{}\"", variants.join("\" or \"")))),
         }
-        visitor.visit_enum(StrDeserializer::new(&text))
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -206,40 +220,55 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
 }
 
 /// An array's items, or an object's keys and values.
-#[derive(Clone)]
 struct Children<'a> {
-    parent: Node<'a>,
     next: Node<'a>,
+    len: usize,
     taken: usize,
 }
 
 impl<'a> Children<'a> {
+    #[inline]
     fn left(&self) -> usize {
-        self.parent.len() - self.taken
+        self.len - self.taken
     }
 
-    /// The next item or key. A key is followed by [`Self::take_value`].
+    /// The next item or key.
+    #[inline]
     fn peek(&self) -> Option<Node<'a>> {
         (self.left() > 0).then_some(self.next)
     }
 
-    fn pass(&mut self, last: Node<'a>) {
+    #[inline]
+    fn pass(&mut self, last: Node<'a>) -> Node<'a> {
         self.next = last.next_sibling();
         self.taken += 1;
+        last
     }
 
+    /// The value after the next key, which is always one cell.
+    #[inline]
+    fn peek_value(&self) -> Node<'a> {
+        Node { at: self.next.at + 1, ..self.next }
+    }
+
+    #[inline]
+    fn pass_entry(&mut self) -> Node<'a> {
+        self.pass(self.peek_value())
+    }
+
+    #[inline]
     fn take_value<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
-        let (key, value) = (self.next, self.next.next_sibling());
-        self.pass(value);
-        seed.deserialize(value).map_err(|fault| fault.under_key(key.lossy()))
+        let key = self.next;
+        seed.deserialize(self.pass_entry()).map_err(|fault| fault.under_key(key.lossy()))
     }
 }
 
 impl<'a> Iterator for Children<'a> {
     type Item = Node<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Node<'a>> {
-        self.peek().inspect(|&item| self.pass(item))
+        self.peek().map(|item| self.pass(item))
     }
 }
 
@@ -272,25 +301,28 @@ impl<'de> de::MapAccess<'de> for Children<'_> {
     }
 }
 
-/// A struct's fields, leaving out those that are `undefined`.
+/// A struct's fields, inherited ones too, leaving out those that are `undefined`.
 struct Fields<'a> {
     children: Children<'a>,
-    known: Names,
+    end: usize,
+    /// The keys allowed, if others are refused.
+    only: Option<Names>,
 }
 
 impl<'de> de::MapAccess<'de> for Fields<'_> {
     type Error = Fault;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        while let Some(key) = self.children.peek() {
-            let (name, value) = (key.lossy(), key.next_sibling());
-            if self.children.parent.unknown_keys == UnknownKeys::Refused && !self.known.contains(&&*name) {
-                return Err(Fault::unknown_field(&name, self.known));
+        while self.children.next.at < self.end {
+            let key = self.children.next;
+            let name = key.text().unwrap_or_default();
+            if let Some(known) = self.only.filter(|known| !known.iter().any(|each| each.as_bytes() == &*name)) {
+                return Err(Fault::unknown_field(&key.lossy(), known));
             }
-            if value.kind() != Kind::Undefined {
-                return seed.deserialize(StrDeserializer::new(&name)).map(Some);
+            if self.children.peek_value().kind() != Kind::Undefined {
+                return seed.deserialize(BytesDeserializer::new(&name)).map(Some);
             }
-            self.children.pass(value);
+            self.children.pass_entry();
         }
         Ok(None)
     }

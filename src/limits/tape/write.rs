@@ -4,43 +4,46 @@ use std::fmt;
 
 use serde::ser::{self, Impossible, Serialize};
 
-use super::{CELLS_PER_VALUE, KIND_BITS, Kind, word_index};
+use super::{Cell, Kind, RECORDS, double_cell, word_index};
 use crate::text::push_utf16;
 
 type Wrote<T = ()> = Result<T, fmt::Error>;
 
 /// Writes `value` over `cells` and gives its text, or the number of cells needed if they are too few.
-pub fn write(value: &impl Serialize, cells: &mut [f64]) -> Result<Vec<u16>, usize> {
+pub fn write(value: &impl Serialize, cells: &mut [Cell]) -> Result<Vec<u16>, usize> {
     let mut writer = Writer { cells, end: 0, text: Vec::with_capacity(128), wrote_none: false };
     value.serialize(&mut writer).expect("results hold only what a tape can");
     if writer.end <= writer.cells.len() { Ok(writer.text) } else { Err(writer.end) }
 }
 
 struct Writer<'a> {
-    cells: &'a mut [f64],
+    cells: &'a mut [Cell],
     end: usize,
     text: Vec<u16>,
     wrote_none: bool,
 }
 
 impl<'a> Writer<'a> {
-    fn put(&mut self, at: usize, kind: Kind, len: usize, second: f64) {
-        if let Some([head, tail]) = self.cells.get_mut(at..at + CELLS_PER_VALUE) {
-            (*head, *tail) = (f64::from((len as u32) << KIND_BITS | kind as u32), second);
+    #[inline]
+    fn put(&mut self, at: usize, cell: Cell) {
+        if let Some(room) = self.cells.get_mut(at) {
+            *room = cell;
         }
     }
 
-    fn push(&mut self, kind: Kind, len: usize, second: f64) -> Wrote {
-        self.put(self.end, kind, len, second);
-        self.end += CELLS_PER_VALUE;
+    #[inline]
+    fn push(&mut self, kind: Kind, len: usize, second: usize) -> Wrote {
+        self.put(self.end, kind.cell(len, second));
+        self.end += 1;
         self.wrote_none = kind == Kind::Undefined;
         Ok(())
     }
 
-    fn open(&mut self, kind: Kind) -> Wrote<Container<'_, 'a>> {
+    #[inline]
+    fn open(&mut self, kind: Kind, len: usize) -> Wrote<Container<'_, 'a>> {
         let at = self.end;
-        self.push(kind, 0, 0.0)?;
-        Ok(Container { writer: self, kind, at, len: 0 })
+        self.end += 1;
+        Ok(Container { writer: self, kind, at, len })
     }
 }
 
@@ -65,7 +68,7 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
     type SerializeStructVariant = Impossible<(), fmt::Error>;
 
     fn serialize_none(self) -> Wrote {
-        self.push(Kind::Undefined, 0, 0.0)
+        self.push(Kind::Undefined, 0, 0)
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Wrote {
@@ -73,7 +76,7 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
     }
 
     fn serialize_unit(self) -> Wrote {
-        self.push(Kind::Null, 0, 0.0)
+        self.push(Kind::Null, 0, 0)
     }
 
     fn serialize_bool(self, value: bool) -> Wrote {
@@ -81,13 +84,16 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
     }
 
     fn serialize_f64(self, value: f64) -> Wrote {
-        self.push(Kind::Number, 0, value)
+        self.push(Kind::Number, 0, 1)?;
+        self.put(self.end, double_cell(value));
+        self.end += 1;
+        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_str(self, text: &str) -> Wrote {
         match word_index(text) {
-            Some(index) => self.push(Kind::Word, 0, index as f64),
+            Some(index) => self.push(Kind::Word, 0, index),
             None => self.serialize_bytes(text.as_bytes()),
         }
     }
@@ -95,23 +101,28 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
     fn serialize_bytes(self, wtf8: &[u8]) -> Wrote {
         let start = self.text.len();
         push_utf16(&mut self.text, wtf8);
-        self.push(Kind::Text, self.text.len() - start, start as f64)
+        self.push(Kind::Text, self.text.len() - start, start)
     }
 
+    #[inline(always)]
     fn serialize_unit_variant(self, _: &str, _: u32, variant: &'static str) -> Wrote {
         self.serialize_str(variant)
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Wrote<Self::SerializeSeq> {
-        self.open(Kind::Array)
+        self.open(Kind::Array, 0)
     }
 
     fn serialize_map(self, _: Option<usize>) -> Wrote<Self::SerializeMap> {
-        self.open(Kind::Object)
+        self.open(Kind::Object, 0)
     }
 
-    fn serialize_struct(self, _: &str, _: usize) -> Wrote<Self::SerializeStruct> {
-        self.open(Kind::Object)
+    #[inline]
+    fn serialize_struct(self, name: &str, _: usize) -> Wrote<Self::SerializeStruct> {
+        match RECORDS.iter().position(|&record| record == name) {
+            Some(place) => self.open(Kind::Record, place),
+            None => self.open(Kind::Object, 0),
+        }
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Wrote {
@@ -133,7 +144,7 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
     }
 }
 
-/// An array or object whose own two cells are filled in once its end is known.
+/// An array or object whose own cell is filled in once its end is known.
 struct Container<'w, 'a> {
     writer: &'w mut Writer<'a>,
     kind: Kind,
@@ -148,7 +159,7 @@ impl Container<'_, '_> {
     }
 
     fn close(self) -> Wrote {
-        self.writer.put(self.at, self.kind, self.len, self.writer.end as f64);
+        self.writer.put(self.at, self.kind.cell(self.len, self.writer.end - self.at - 1));
         self.writer.wrote_none = false;
         Ok(())
     }
@@ -188,10 +199,13 @@ impl ser::SerializeStruct for Container<'_, '_> {
     type Ok = ();
     type Error = fmt::Error;
 
-    #[inline]
+    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) -> Wrote {
+        if self.kind == Kind::Record {
+            return value.serialize(&mut *self.writer);
+        }
         let before = self.writer.end;
-        key.serialize(&mut *self.writer)?;
+        ser::Serializer::serialize_str(&mut *self.writer, key)?;
         self.add(value)?;
         if self.writer.wrote_none {
             (self.writer.end, self.len) = (before, self.len - 1);

@@ -1,7 +1,8 @@
-// Carries values to Rust and back as an array of numbers and one string. src/limits/tape/mod.rs gives the layout.
+// Carries values to Rust and back as an array of numbers and their text. src/limits/tape/mod.rs gives the layout.
 import { LimitsConfigError } from "../generated/errors.js";
 import { Kind, Layout, readRecord, storeWord, WORDS } from "../generated/limits-tape.js";
 import { native } from "../native.js";
+import { encodeWtf8, MAX_BYTES_PER_UNIT } from "./wtf8.js";
 
 type TapeFunction =
   | "parseLimits"
@@ -18,11 +19,11 @@ type TapeFunction =
   | "grantFromAnswer";
 
 /** Each gives the text of its answer, or the number of cells that the answer needs. */
-type TapeAddon = Record<TapeFunction, (halves: Uint32Array, text: string) => string | number>;
+type TapeAddon = Record<TapeFunction, (halves: Uint32Array, bytes: Uint8Array) => string | number>;
 
 const KIND_MASK = (1 << Layout.KindBits) - 1;
 const MAX_CHARACTERS = 32_000_000;
-const MAX_KEPT_CELLS = 1 << 19;
+const MAX_KEPT_BYTES = 8 << 20;
 
 /** Inside `for…in`, V8 answers this for free, which it does not do for `Object.hasOwn`. */
 const isOwn = Object.prototype.hasOwnProperty;
@@ -39,6 +40,10 @@ class Tape {
   /** The cells, seen as doubles and as pairs of integers. */
   doubles = new Float64Array(512);
   halves = new Uint32Array(this.doubles.buffer);
+  /** The text of a question. */
+  bytes = new Uint8Array(4096);
+  byteCount = 0;
+  /** The text of an answer. */
   text = "";
   /** The next cell to write or read. */
   at = 0;
@@ -49,6 +54,13 @@ class Tape {
     this.doubles = new Float64Array(cells);
     this.halves = new Uint32Array(this.doubles.buffer);
     this.halves.set(halves);
+  }
+
+  growBytes(units: number): void {
+    if (this.byteCount + units > MAX_CHARACTERS) throw tooLarge();
+    const larger = new Uint8Array(2 * this.byteCount + MAX_BYTES_PER_UNIT * units);
+    larger.set(this.bytes.subarray(0, this.byteCount));
+    this.bytes = larger;
   }
 
   /** Leaves room for one more cell, which a number takes. */
@@ -81,10 +93,10 @@ class Tape {
   }
 
   writeText(text: string): void {
-    const start = this.text.length;
-    if (start + text.length > MAX_CHARACTERS) throw tooLarge();
-    this.push((text.length << Layout.KindBits) | Kind.Text, start);
-    this.text += text;
+    const start = this.byteCount;
+    if (start + MAX_BYTES_PER_UNIT * text.length > this.bytes.length) this.growBytes(text.length);
+    this.byteCount = encodeWtf8(text, this.bytes, start);
+    this.push(((this.byteCount - start) << Layout.KindBits) | Kind.Text, start);
   }
 
   writeKey(key: string): void {
@@ -208,14 +220,14 @@ export function callWithTape<T>(name: TapeFunction, value: unknown): T {
   idle = undefined;
   for (;;) {
     tape.at = 0;
-    tape.text = "";
+    tape.byteCount = 0;
     tape.write(value, 0);
-    const answer = call(tape.halves, tape.text);
+    const answer = call(tape.halves, tape.bytes);
     if (typeof answer === "string") {
       tape.at = 0;
       tape.text = answer;
       const result = tape.read();
-      if (tape.doubles.length <= MAX_KEPT_CELLS) idle = tape;
+      if (tape.doubles.byteLength + tape.bytes.length <= MAX_KEPT_BYTES) idle = tape;
       return result as T;
     }
     // The part of the answer that did fit has overwritten the question.

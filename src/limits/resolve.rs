@@ -41,6 +41,19 @@ struct Request {
     five_hour_resets_at: Option<Entry<f64>>,
 }
 
+impl Request {
+    /// The valid, answered grants for the pool that end after `now` and within the window.
+    fn grants_that_hold(&self, now: f64) -> impl Iterator<Item = &Grant> {
+        let resets_at = self.five_hour_resets_at.as_ref();
+        let window_end = resets_at.map_or(Some(now + FIVE_HOURS_MS), |given| given.valid().copied());
+        let answered = self.grants.iter().zip(&self.answered).filter(|&(_, &answered)| answered);
+        answered.filter_map(|(grant, _)| grant.valid()).filter(move |grant| {
+            let until = grant.until.epoch_ms;
+            *grant.pool == self.pool && now < until && window_end.is_some_and(|end| until <= end)
+        })
+    }
+}
+
 /// The limits that hold, or the reason that nothing may be started.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -104,7 +117,7 @@ pub struct ResolvedLimits {
     pub sources: Sources,
     /// `override:<decision>` and `grant:<question>` for each one that set a field, even if a later layer set it again.
     #[cfg_attr(test, ts(type = "string[]"))]
-    pub applied: IndexSet<Str>,
+    pub applied: Vec<Str>,
     /// The fields that were pulled into their bounds.
     #[cfg_attr(test, ts(type = "ResolvedField[]"))]
     pub clamped: Vec<Field>,
@@ -153,62 +166,62 @@ pub fn overrides_for_pool(request: Node) -> Vec<f64> {
 }
 
 pub fn resolve(request: Node) -> ResolveResult {
-    match request.read(UnknownKeys::Ignored).map_err(|fault| format!("invalid input: {fault}")).and_then(fold) {
+    let limits = match &request.read(UnknownKeys::Ignored) {
+        Ok(request) => fold(request),
+        Err(fault) => Err(format!("invalid input: {fault}")),
+    };
+    match limits {
         Ok(limits) => ResolveResult::Open { open: true, limits },
         Err(reason) => ResolveResult::Closed { open: false, reason },
     }
 }
 
-fn fold(request: Request) -> Result<ResolvedLimits, String> {
-    let now = request.now.0.map_err(|_| "now is not a valid Date")?;
-    let pool = named("pool", Some(&request.pool), request.pool_closed, request.pool_limits)?
+fn fold(request: &Request) -> Result<ResolvedLimits, String> {
+    let now = request.now.valid().ok_or("now is not a valid Date").copied()?;
+    let pool = named("pool", Some(&request.pool), &request.pool_closed, &request.pool_limits)?
         .ok_or_else(|| format!("pool {} has no limits", request.pool))?;
-    let profile = named("profile", request.profile.as_ref(), request.profile_closed, request.profile_limits)?;
-    let seat = named("seat", request.seat.as_ref(), request.seat_closed, request.seat_limits)?;
+    let profile = named("profile", request.profile.as_ref(), &request.profile_closed, &request.profile_limits)?;
+    let seat = named("seat", request.seat.as_ref(), &request.seat_closed, &request.seat_limits)?;
 
     let mut stack = Stack::new();
-    if let Some(Entry(defaults)) = request.defaults {
-        let defaults = defaults.map_err(|why| malformed("defaults", why))?;
+    if let Some(Entry(defaults)) = &request.defaults {
+        let defaults = defaults.as_ref().map_err(|why| malformed("defaults", why))?;
         stack.set_human_uses(LimitLayer::Defaults, defaults.human_uses);
         stack.set(LimitLayer::Defaults, defaults.numbers());
     }
     stack.set_human_uses(LimitLayer::Pool, pool.human_uses);
     stack.set(LimitLayer::Pool, pool.tunables());
-    if let Some(profile) = &profile {
+    if let Some(profile) = profile {
         stack.set(LimitLayer::Profile, profile.tunables());
         if let Some(on_pool) = profile.pools.as_ref().and_then(|pools| pools.get(&request.pool)) {
             stack.set(LimitLayer::ProfilePool, on_pool.tunables());
         }
     }
 
-    let mut applied = IndexSet::new();
-    for Entry(change) in request.overrides {
-        let change = change.map_err(|why| malformed(format_args!("an override of pool {}", request.pool), why))?;
-        let selected =
-            [(&change.profiles, &request.profile), (&change.seats, &request.seat)].iter().all(|(selector, wanted)| {
-                selector.as_ref().is_none_or(|names| names.iter().any(|name| Some(&**name) == wanted.as_ref()))
-            });
+    let mut applied = Vec::new();
+    for Entry(change) in &request.overrides {
+        let change =
+            change.as_ref().map_err(|why| malformed(format_args!("an override of pool {}", request.pool), why))?;
+        let selected = selects(&change.profiles, &request.profile) && selects(&change.seats, &request.seat);
         if selected && now < change.until.epoch_ms && stack.set(LimitLayer::Override, change.tunables()) {
-            applied.insert(change.decision.labelled(b"override"));
+            applied.push(change.decision.labelled(b"override"));
         }
     }
-
-    let window_end = request.five_hour_resets_at.map_or(Some(now + FIVE_HOURS_MS), |given| given.0.ok());
-    if let (Some(lift), Some(window_end)) = (pool.lift, window_end) {
-        let answered = request.grants.into_iter().zip(request.answered).filter(|&(_, answered)| answered);
-        for grant in answered.filter_map(|(grant, _)| grant.0.ok()) {
-            if *grant.pool == request.pool && now < grant.until.epoch_ms && grant.until.epoch_ms <= window_end {
-                // `total_cmp` orders -0 below 0, as `Math.min` does.
-                let ceiling = std::cmp::min_by(grant.ceiling_five_hour, lift.ceiling_five_hour, f64::total_cmp);
-                stack.set(LimitLayer::Grant, [(Field::CeilingFiveHour, Some(ceiling))]);
-                applied.insert(grant.question.labelled(b"grant"));
-            }
+    if let Some(lift) = pool.lift {
+        for grant in request.grants_that_hold(now) {
+            // `total_cmp` orders -0 below 0, as `Math.min` does.
+            let ceiling = std::cmp::min_by(grant.ceiling_five_hour, lift.ceiling_five_hour, f64::total_cmp);
+            stack.set(LimitLayer::Grant, [(Field::CeilingFiveHour, Some(ceiling))]);
+            applied.push(grant.question.labelled(b"grant"));
         }
+    }
+    if applied.len() > 1 {
+        applied = IndexSet::<Str>::from_iter(applied).into_iter().collect();
     }
 
     let clamped = stack.clamp();
     if let Some(seat) = seat {
-        stack.tighten(&seat);
+        stack.tighten(seat);
     }
 
     let cap = |field: Field| Nullable(stack.numbers[field as usize]);
@@ -224,12 +237,12 @@ fn fold(request: Request) -> Result<ResolvedLimits, String> {
         pick_margin_five_hour: number(Field::PickMarginFiveHour),
         present_ceiling_five_hour: number(Field::PresentCeilingFiveHour),
         present_within_minutes: number(Field::PresentWithinMinutes),
-        pool: request.pool,
-        config_dir: pool.config_dir,
+        pool: request.pool.clone(),
+        config_dir: pool.config_dir.clone(),
         per_run_points: cap(Field::PerRunPoints),
         lift: Nullable(pool.lift),
-        context_tokens: Nullable(profile.as_ref().and_then(|profile| profile.context_tokens)),
-        band_fallback: Nullable(profile.and_then(|profile| profile.band_fallback)),
+        context_tokens: Nullable(profile.and_then(|profile| profile.context_tokens)),
+        band_fallback: Nullable(profile.and_then(|profile| profile.band_fallback.clone())),
         sources: stack.sources,
         applied,
         clamped,
@@ -237,14 +250,27 @@ fn fold(request: Request) -> Result<ResolvedLimits, String> {
 }
 
 /// The entry that the input names, if the block has one, or the reason that it is closed.
-fn named<T>(kind: &str, name: Option<&Str>, closed: Option<Str>, entry: Option<Entry<T>>) -> Result<Option<T>, String> {
-    let Some(name) = name else { return Ok(None) };
-    let entry = closed.map_or_else(|| entry.map(|entry| entry.0).transpose(), |why| Err(why.to_string()));
-    entry.map_err(|why| malformed(format_args!("{kind} {name}"), why))
+fn named<'a, T>(
+    kind: &str,
+    name: Option<&Str>,
+    closed: &Option<Str>,
+    entry: &'a Option<Entry<T>>,
+) -> Result<Option<&'a T>, String> {
+    match (name, closed, entry) {
+        (Some(name), Some(why), _) => Err(malformed(format_args!("{kind} {name}"), why)),
+        (Some(name), None, Some(Entry(Err(why)))) => Err(malformed(format_args!("{kind} {name}"), why)),
+        (Some(_), None, Some(Entry(Ok(entry)))) => Ok(Some(entry)),
+        _ => Ok(None),
+    }
 }
 
-fn malformed(what: impl Display, why: String) -> String {
+fn malformed(what: impl Display, why: impl Display) -> String {
     format!("{what} is malformed: {why}")
+}
+
+/// An absent selector matches anything, and a present one never matches an input that has no such name.
+fn selects(selector: &Option<Vec<Name>>, wanted: &Option<Str>) -> bool {
+    selector.as_ref().is_none_or(|names| names.iter().any(|name| Some(&**name) == wanted.as_ref()))
 }
 
 /// The values so far, and the layer that set each.
@@ -270,11 +296,11 @@ impl Stack {
     /// Tells whether anything was set.
     fn set(&mut self, layer: LimitLayer, written: impl IntoIterator<Item = Written>) -> bool {
         let mut any = false;
-        for (field, value) in written {
+        written.into_iter().for_each(|(field, value)| {
             self.numbers[field as usize] = value;
             self.sources.numbers[field as usize] = layer;
             any = true;
-        }
+        });
         any
     }
 

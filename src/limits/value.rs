@@ -15,8 +15,15 @@ pub const MAX_WHOLE: f64 = 9_007_199_254_740_991.0;
 
 /// Any string, as WTF-8, so that a name with a lone surrogate comes back as it went in. A block is mostly short names,
 /// and holding those inline halves the time to read one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Str(SmallVec<[u8; 24]>);
+
+/// The derived one would copy byte by byte.
+impl Clone for Str {
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Str {
     pub fn as_bytes(&self) -> &[u8] {
@@ -191,6 +198,12 @@ impl<'de> Deserialize<'de> for Nullable<f64> {
 /// A part that fails alone: the value, or the reason it was refused. Reading goes on with the next part.
 #[derive(Clone, Debug)]
 pub struct Entry<T>(pub Result<T, String>);
+
+impl<T> Entry<T> {
+    pub fn valid(&self) -> Option<&T> {
+        self.0.as_ref().ok()
+    }
+}
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entry<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -16,13 +16,13 @@ type Answer = Either<Utf16String, f64>;
 
 fn over_tape<T: Serialize>(
     mut halves: Uint32ArraySlice,
-    text: &[u16],
+    text: &[u8],
     work: impl FnOnce(Node) -> Result<T>,
 ) -> napi::Result<Answer> {
     // SAFETY: the array is private to js/limits/tape.ts and not shared, and no JavaScript runs while it is borrowed.
     #[allow(unsafe_code)]
     let (cells, _) = unsafe { halves.as_mut() }.as_chunks_mut();
-    let result = work(Tape::new(cells, text).root())?;
+    let result = work(Tape { cells, text }.root())?;
     Ok(match tape::write(&result, cells) {
         Ok(text) => Either::A(text.into()),
         Err(needed) => Either::B(needed as f64),
@@ -32,8 +32,8 @@ fn over_tape<T: Serialize>(
 macro_rules! tape_exports {
     ($($name:ident => $work:expr,)+) => {$(
         #[napi(catch_unwind)]
-        pub fn $name(halves: Uint32ArraySlice, text: Utf16String) -> napi::Result<Answer> {
-            over_tape(halves, &text, $work)
+        pub fn $name(halves: Uint32ArraySlice, text: &[u8]) -> napi::Result<Answer> {
+            over_tape(halves, text, $work)
         }
     )+};
 }

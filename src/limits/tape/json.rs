@@ -8,7 +8,6 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use memchr::memchr2;
 
-use super::read::Units;
 use super::{Cell, KIND_BITS, Kind, MAX_CELLS, MAX_DEPTH, Tape, double_cell};
 use crate::text::Text;
 
@@ -35,7 +34,7 @@ impl JsonTape {
     }
 
     pub fn tape(&self) -> Tape<'_> {
-        Tape { cells: &self.cells, text: Units::Wtf8(self.text.as_slice().into()) }
+        Tape { cells: &self.cells, text: &self.text }
     }
 
     /// Moves to the next byte that starts a value or ends an array or object.

@@ -1,4 +1,5 @@
-//! How values cross between JavaScript and this module: an array of numbers, and one string that holds all their text.
+//! How values cross between JavaScript and this module: an array of numbers, and all their text in one piece. The text
+//! comes in as WTF-8 and goes back as a string.
 //!
 //! JSON would lose `undefined`, `NaN` and `-0`, which the rules tell apart, and one N-API call per property costs many
 //! times the rules themselves. `js/limits/tape.ts` is the other side.
@@ -13,8 +14,8 @@ pub use json::JsonTape;
 pub use read::{Node, Tape, UnknownKeys};
 pub use write::write;
 
-/// A value's [`Kind`] plus 16 times its length, then a number whose meaning the kind gives. The length is in units of
-/// the string for text, and in items for an array or object.
+/// A value's [`Kind`] plus 16 times its length, then a number whose meaning the kind gives. The length is in bytes or
+/// UTF-16 units for text, and in items for an array or object.
 pub type Cell = [u32; 2];
 
 pub const KIND_BITS: u32 = 4;
@@ -45,7 +46,7 @@ kinds! {
     Other,
     /// 0 or 1.
     Boolean,
-    /// Where it starts in the string.
+    /// Where it starts in the text.
     Text,
     /// Its place in [`WORDS`].
     Word,

@@ -1,6 +1,5 @@
 //! Reads a tape into serde types. Any value can be skipped in one step, so a fault in one entry spares the next.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 
 use serde::de::value::{BytesDeserializer, StrDeserializer};
@@ -14,14 +13,9 @@ type Read<T> = Result<T, Fault>;
 type Names = &'static [&'static str];
 
 pub struct Tape<'a> {
-    pub(super) cells: &'a [Cell],
-    pub(super) text: Units<'a>,
-}
-
-/// The string that holds a tape's text.
-pub(super) enum Units<'a> {
-    Wtf8(Cow<'a, [u8]>),
-    Utf16(&'a [u16]),
+    pub cells: &'a [Cell],
+    /// WTF-8.
+    pub text: &'a [u8],
 }
 
 /// What a struct does with a key that it does not declare.
@@ -41,13 +35,7 @@ pub struct Node<'a> {
     unknown_keys: UnknownKeys,
 }
 
-impl<'a> Tape<'a> {
-    /// Text that is all ASCII, as it nearly always is, is converted at once rather than string by string.
-    pub fn new(cells: &'a [Cell], text: &'a [u16]) -> Self {
-        let bytes = Text::from_utf16(text).into_bytes();
-        Self { cells, text: if bytes.len() == text.len() { Units::Wtf8(bytes.into()) } else { Units::Utf16(text) } }
-    }
-
+impl Tape<'_> {
     pub fn root(&self) -> Node<'_> {
         Node { tape: self, at: 0, unknown_keys: UnknownKeys::Refused }
     }
@@ -81,13 +69,11 @@ impl<'a> Node<'a> {
     }
 
     /// The string as WTF-8, if this is one.
-    #[inline(always)]
-    pub fn text(self) -> Option<Cow<'a, [u8]>> {
-        let span = self.second()..self.second() + self.len();
-        match (self.kind(), &self.tape.text) {
-            (Kind::Word, _) => Some(WORDS[self.second()].as_bytes().into()),
-            (Kind::Text, Units::Wtf8(bytes)) => Some(bytes[span].into()),
-            (Kind::Text, Units::Utf16(units)) => Some(Text::from_utf16(&units[span]).into_bytes().into()),
+    #[inline]
+    pub fn text(self) -> Option<&'a [u8]> {
+        match self.kind() {
+            Kind::Word => Some(WORDS[self.second()].as_bytes()),
+            Kind::Text => Some(&self.tape.text[self.second()..][..self.len()]),
             _ => None,
         }
     }
@@ -108,7 +94,7 @@ impl<'a> Node<'a> {
     pub fn property(self, key: &[u8]) -> Option<Self> {
         let mut children = (self.kind() == Kind::Object).then(|| self.children())?;
         let mut entries = std::iter::from_fn(|| Some((children.peek()?, children.pass_entry())));
-        entries.find(|(name, _)| name.text().as_deref() == Some(key)).map(|(_, value)| value)
+        entries.find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
     }
 
     #[inline]
@@ -173,7 +159,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_bytes(&self.text().ok_or_else(|| self.is_not("a string"))?)
+        visitor.visit_bytes(self.text().ok_or_else(|| self.is_not("a string"))?)
     }
 
     /// `null` is a value like any other, for the field's type to refuse.
@@ -203,7 +189,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: Names, visitor: V) -> Read<V::Value> {
         let text = self.text();
-        match variants.iter().find(|variant| text.as_deref() == Some(variant.as_bytes())) {
+        match variants.iter().find(|variant| text == Some(variant.as_bytes())) {
             Some(variant) => visitor.visit_enum(StrDeserializer::new(variant)),
             None => Err(self.is_not(format_args!("\"{}\"", variants.join("\" or \"")))),
         }
@@ -316,11 +302,11 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
         while self.children.next.at < self.end {
             let key = self.children.next;
             let name = key.text().unwrap_or_default();
-            if let Some(known) = self.only.filter(|known| !known.iter().any(|each| each.as_bytes() == &*name)) {
+            if let Some(known) = self.only.filter(|known| !known.iter().any(|each| each.as_bytes() == name)) {
                 return Err(Fault::unknown_field(&key.lossy(), known));
             }
             if self.children.peek_value().kind() != Kind::Undefined {
-                return seed.deserialize(BytesDeserializer::new(&name)).map(Some);
+                return seed.deserialize(BytesDeserializer::new(name)).map(Some);
             }
             self.children.pass_entry();
         }

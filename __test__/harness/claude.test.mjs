@@ -3,11 +3,20 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
+import { liftQuestion, parseLimits, resolveLimits } from "@titan-design/agent-dispatch/limits/node";
 import { z } from "zod";
 import { eventually, executable, isRunning, pidFrom, scratch } from "../support/index.mjs";
 import { CANARY, call, claudeModel, runOn, setEnv, workFolder, writeFiles } from "./support.mjs";
 
-const pool = (folder) => ({ config_dir: folder, ceiling_five_hour: 57, reserve_seven_day: 10 });
+function pool(config_dir) {
+  const main = {
+    config_dir,
+    ceiling_five_hour: 57,
+    reserve_seven_day: 10,
+    lift: { ceiling_five_hour: 100, ask: "owner" },
+  };
+  return resolveLimits(parseLimits({ version: 1, pools: { main } }), { pool: "main", now: new Date() }).limits;
+}
 
 test("a run streams its events in order, logs its lines and reports its cost", async (t) => {
   const cwd = workFolder(t, { "a.txt": "contents" });
@@ -160,21 +169,32 @@ for (const [name, fiveHour, sevenDay] of [
   ["ceiling", 57, 20],
   ["reserve", 20, 90],
 ]) {
-  test(`a reading at the ${name} stops the run before its next tool call`, async (t) => {
+  test(`a reading at the ${name} stops the run`, async (t) => {
     const resetsAt = new Date(Math.floor(Date.now() / 1000 + 3600) * 1000);
     const turn = (file_path, five, seven) => ({
       toolCalls: [call("Write", { file_path, content: "" })],
       rateLimit: { fiveHour: { percent: five, resetsAt }, sevenDay: { percent: seven } },
     });
-    const model = await claudeModel(t, [turn("before", 56, 89), turn("after", fiveHour, sevenDay)]);
+    const model = await claudeModel(t, [
+      turn("before", 56, 89),
+      turn("with", fiveHour, sevenDay),
+      turn("after", fiveHour, sevenDay),
+    ]);
+    const limits = pool(scratch(t));
     const { result, ofType } = await runOn(model.binPath, {
       cwd: workFolder(t),
       toolIntents: ["writeRepo"],
-      limits: pool(scratch(t)),
+      limits,
     });
     assert.deepEqual([result.failure, result.reading], ["limit", { fiveHour, sevenDay, resetsAt }]);
     assert.deepEqual(ofType("rate_limit")[0].reading, { fiveHour: 56, sevenDay: 89, resetsAt });
-    assert.deepEqual([result.changes.created, model.requests.length], [["before"], 2]);
+    // The CLI may start a call before it reports the reading that came with it.
+    assert.deepEqual(
+      result.changes.created.filter((name) => name !== "with"),
+      ["before"],
+    );
+    const question = liftQuestion({ limits, reading: result.reading, asked: new Set() });
+    assert.equal(question?.liftTo, name === "ceiling" ? 100 : undefined);
   });
 }
 
@@ -188,9 +208,10 @@ test("limits on an account that gives no readings fail before any request", asyn
   for (const [failure, files, env] of logins) {
     const model = await claudeModel(t, "done", { loggedIn: false, env });
     writeFiles(join(model.home, ".claude"), files);
-    const { result } = await runOn(model.binPath, { cwd: workFolder(t), limits: pool(scratch(t)) });
+    const { result, ofType } = await runOn(model.binPath, { cwd: workFolder(t), limits: pool(scratch(t)) });
     assert.deepEqual([result.failure, model.requests.length], [failure, failure ? 0 : 1]);
     if (failure) assert.match(result.error, /limits cannot be enforced/);
+    else assert.match(ofType("warning")[0].message, /no reading/);
   }
 });
 

@@ -76,6 +76,13 @@ test("only apiKey and env choose other billing or pass more variables", async (t
   ]);
 });
 
+test("private files are no change, though the temporary folder is inside cwd", async (t) => {
+  const [{ binPath }, cwd] = [standIn(t, (cli) => cli.result()), workFolder(t)];
+  const options = { cwd, toolIntents: ["shell", "mcp"], mcpServers: { wiki: { command: "true" } } };
+  const { result } = await runOn(binPath, { config: { env: { TMPDIR: cwd } }, ...options });
+  assert.deepEqual([result.error, Object.values(result.changes).flat()], [undefined, []]);
+});
+
 test("a prepared CLI that fails its handshake gives a failed result", async (t) => {
   const { binPath } = standIn(t, () => {}, { handshake: {} });
   const prepared = await createHarness({ provider: "claude", binPath }).prepare({

@@ -20,7 +20,15 @@ const runsScript = [{ toolCalls: [call("Bash", { command: "./build.sh" })] }, "d
 const onlyBuilt = { created: ["built.txt"], updated: [], deleted: [], outsideScope: [] };
 
 test("the sandbox stops what the policy cannot see", needsSandbox, async (t) => {
-  const secrets = [".env", "deep/tls.key", "deep/UP.PEM", ".ssh/config", "private/notes", "../docs/.env.local"];
+  const secrets = [
+    ".env",
+    "deep/tls.key",
+    "deep/UP.PEM",
+    ".ssh/config",
+    "private/notes",
+    "../docs/.env.local",
+    "../vault/a",
+  ];
   const cwd = workFolder(t, {
     ...Object.fromEntries(secrets.map((name) => [name, CANARY])),
     "open.txt": "in the open",
@@ -32,7 +40,7 @@ test("the sandbox stops what the policy cannot see", needsSandbox, async (t) => 
   const { result } = await runOn(model.binPath, {
     cwd,
     toolIntents: ["shell", "writeRepo"],
-    denyRead: ["private/"],
+    denyRead: ["private/", join(cwd, "../vault")],
     readPaths: ["../docs"],
     sandbox: true,
   });

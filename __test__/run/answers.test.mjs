@@ -65,6 +65,9 @@ const SCHEMAS = {
     { type: "array", items: [{ type: "string" }], additionalItems: false },
     ["a"],
   ],
+  "120 levels of nesting": [{ type: "array" }, JSON.parse("[".repeat(120) + "]".repeat(120))],
+  "an enum that repeats a choice": [{ enum: ["a", "a"] }, "a"],
+  "a draft 04 bound": [{ $schema: "http://json-schema.org/draft-04/schema#", minimum: 0, exclusiveMinimum: true }, 1],
   "JSON text with a BOM": [`\ufeff${JSON.stringify(ANSWER_SCHEMA)}\r\n`, { answer: "a" }],
   "properties named like keywords, and keywords that the CLI refuses": [
     {
@@ -97,6 +100,12 @@ test("draft 2020-12 is enforced in full, and the model may mend its answer", asy
   const shown = model.requests[0].outputSchema;
   assert.match(shown.properties.pair.description, /"prefixItems":\[\{"\$ref":"#\/\$defs\/d0"/);
   assert.deepEqual(shown.$defs, { d0: { type: "string" } });
+});
+
+test("the model is shown the target of a percent-encoded reference", async (t) => {
+  const schema = { $ref: "#/definitions/List%3CT%3E", definitions: { "List<T>": { type: "array" } } };
+  const { model } = await answerTo(t, schema, []);
+  assert.deepEqual(model.requests[0].outputSchema.$defs, { d0: { type: "array" } });
 });
 
 test("a 200 KB prompt and schema arrive whole, and not in argv", async (t) => {

@@ -47,6 +47,10 @@ const ENDINGS = {
     failed("max_budget", "error_max_budget_usd"),
   ],
   "HTTP 400": [http(400), failed("api")],
+  "a prompt past the context window": [
+    { error: { status: 400, message: "prompt is too long: 300000 tokens > 200000 maximum" } },
+    { ...failed("api"), message: "the conversation is too long for the model's context window" },
+  ],
   "HTTP 401": [http(401), failed("auth")],
   "HTTP 401, with the CLI's usual retries": [
     http(401),

@@ -58,7 +58,7 @@ export default async function runSuite() {
     const pair = (options) => clients.slice(0, 2).map((client) => ({ ...client, ...options }));
 
     const prepared = clients.map((client) => ({ ...client, mode: "prepared" }));
-    const [ours, sdk, bare, oursReady, sdkReady, bareReady] = await measure(9, [...clients, ...prepared]);
+    const [ours, sdk, bare, oursReady, sdkReady, bareReady] = await measure(15, [...clients, ...prepared]);
     const [oursLong, sdkLong] = await measure(3, pair({ mode: "prepared", deltas: 50_000 }));
     const [oursHuge, sdkHuge] = await measure(1, pair({ mode: "prepared", deltas: 500_000 }));
     const [oursPaced, sdkPaced] = await measure(3, pair({ mode: "prepared", deltas: stamped }));
@@ -70,12 +70,15 @@ export default async function runSuite() {
       ["Prepared run, prompt to result", `${SDK} startup()`, "ms", oursReady.runMs, sdkReady.runMs],
       ["Prepared run, prompt to result", FLOOR, "ms", oursReady.runMs, bareReady.runMs],
       ["Memory added to the host by one run", SDK, "MB", ours.addedMb, sdk.addedMb],
+      ["The same, without mapped code", SDK, "MB", ours.privateMb, sdk.privateMb],
       ["Host CPU for 50,000 deltas", SDK, "ms", oursLong.cpuMs, sdkLong.cpuMs],
       ["Host CPU for 500,000 deltas", SDK, "ms", oursHuge.cpuMs, sdkHuge.cpuMs],
       ["Memory added by 50,000 deltas", SDK, "MB", oursLong.addedMb, sdkLong.addedMb],
       ["Memory added by 500,000 deltas", SDK, "MB", oursHuge.addedMb, sdkHuge.addedMb],
       ["Delta from model to listener, 99th percentile", SDK, "ms", oursPaced.delayMs, sdkPaced.delayMs],
-    ].map(([work, peer, unit, ours, theirs]) => ({ work, peer, unit, ours, theirs }));
+    ]
+      .filter(([, , , ours]) => ours !== null)
+      .map(([work, peer, unit, ours, theirs]) => ({ work, peer, unit, ours, theirs }));
   } finally {
     await model.close();
     rmSync(workdir, { recursive: true });

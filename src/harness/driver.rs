@@ -20,7 +20,7 @@ use super::run::Run;
 use super::workspace::Workspace;
 use super::{cli, invalid};
 use crate::error::{Class, FailureKind, Result};
-use crate::process::{Child, Exit, StartError};
+use crate::process::{Child, Exit, PrivateFolder, StartError};
 
 /// How long a prepared CLI may take to start. The run's own deadline begins only with its prompt.
 const STARTUP_LIMIT: Duration = Duration::from_secs(60);
@@ -107,6 +107,7 @@ impl<MakePlan: FnOnce() -> Result<Plan> + Send + 'static> Job<MakePlan> {
             plan: &plan,
             mailbox,
             child,
+            files,
             adapter,
             run,
             lines,
@@ -124,7 +125,7 @@ impl<MakePlan: FnOnce() -> Result<Plan> + Send + 'static> Job<MakePlan> {
             return Ok(());
         }
         driver.end()?;
-        let Driver { child, adapter, mut run, workspace, clock, deadline, .. } = driver;
+        let Driver { child, files, adapter, mut run, workspace, clock, deadline, .. } = driver;
         drop((child, files, adapter));
         if let Some(workspace) = workspace {
             workspace.report_changes(&plan, deadline, mailbox, &mut run);
@@ -149,6 +150,8 @@ struct Driver<'a> {
     plan: &'a Plan,
     mailbox: &'a Mailbox,
     child: Child,
+    /// After `child`, which may need them until it is dropped.
+    files: Option<PrivateFolder>,
     adapter: Box<dyn Adapter + 'a>,
     run: Run<'a>,
     lines: Lines,
@@ -222,7 +225,7 @@ impl Driver<'_> {
     }
 
     fn note_workspace(&mut self) {
-        self.workspace = Workspace::note(self.plan, self.deadline, self.mailbox);
+        self.workspace = Workspace::note(self.plan, self.files.as_ref(), self.deadline, self.mailbox);
         self.last_heard = Instant::now();
     }
 

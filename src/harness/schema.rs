@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jsonschema::{Draft, Validator};
+use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
 use super::invalid;
@@ -20,7 +21,6 @@ const WRAPPER: &str = "value";
 /// Keywords that mean the same in every draft, and that the CLIs and their APIs all take.
 const PLAIN: &[&str] = &[
     "type",
-    "enum",
     "const",
     "required",
     "title",
@@ -45,8 +45,8 @@ const BOOKKEEPING: &[&str] = &["$schema", "$id", "$anchor", "$comment", "$defs",
 pub struct Schema {
     /// As the caller gave it.
     pub source: Value,
-    /// An object schema in the keywords that drafts 07 and 2020-12 share. It accepts all that `source` does, and
-    /// describes in words what it cannot enforce.
+    /// An object schema in the keywords that drafts 07 and 2020-12 share. What it cannot enforce, it describes in
+    /// words.
     pub portable: Value,
     is_wrapped: bool,
     validator: Validator,
@@ -147,7 +147,11 @@ impl<'a> Translation<'a> {
         for (keyword, value) in keywords {
             let (name, translated) = match (keyword.as_str(), value) {
                 (name, _) if BOOKKEEPING.contains(&name) => continue,
-                ("enum", Value::Array(choices)) if choices.is_empty() => ("enum", None),
+                // Draft 07 wants at least one choice, and none twice.
+                ("enum", Value::Array(choices)) => {
+                    let distinct: IndexSet<_> = choices.iter().collect();
+                    ("enum", (!distinct.is_empty()).then(|| distinct.into_iter().cloned().collect()))
+                }
                 (name, _) if PLAIN.contains(&name) => (name, Some(value.clone())),
                 (name @ ("exclusiveMinimum" | "exclusiveMaximum"), Value::Number(_)) => (name, Some(value.clone())),
                 ("properties", Value::Object(properties)) => {
@@ -198,7 +202,9 @@ impl<'a> Translation<'a> {
 
     fn reference(&mut self, reference: &'a str) -> Option<Value> {
         let target = match reference.strip_prefix('#')? {
-            pointer if pointer.is_empty() || pointer.starts_with('/') => self.root.pointer(pointer)?,
+            pointer if pointer.is_empty() || pointer.starts_with('/') => {
+                self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy())?
+            }
             anchor => self.root.get("$defs")?.as_object()?.values().find(|schema| schema["$anchor"] == anchor)?,
         };
         let (index, _) = self.definitions.insert_full(reference, target);

@@ -9,6 +9,7 @@ use super::run::Run;
 use crate::changes::Snapshot;
 use crate::error::FailureKind;
 use crate::policy::ToolIntent;
+use crate::process::PrivateFolder;
 
 /// A run that timed out or was aborted has changed files too, so the comparison gets this long in any case.
 const LEAST_TIME_TO_COMPARE: Duration = Duration::from_secs(5);
@@ -17,11 +18,12 @@ pub struct Workspace(Snapshot);
 
 impl Workspace {
     /// `None` if the run cannot write, or is over before it has begun.
-    pub fn note(plan: &Plan, deadline: Instant, mailbox: &Mailbox) -> Option<Self> {
+    pub fn note(plan: &Plan, files: Option<&PrivateFolder>, deadline: Instant, mailbox: &Mailbox) -> Option<Self> {
         if !plan.policy.can_write() {
             return None;
         }
-        let ours: Vec<_> = plan.log_path.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let ours = plan.log_path.as_deref().into_iter().chain(files.map(PrivateFolder::path));
+        let ours: Vec<_> = ours.filter_map(|path| path.canonicalize().ok()).collect();
         let waker = &mailbox.waker;
         Snapshot::take(&plan.policy, &ours, &|| Instant::now() >= deadline || waker.is_stopped()).map(Self)
     }

@@ -1,6 +1,7 @@
 // One measurement in a process of its own, apart from the model server. Prints its figures as JSON.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -98,7 +99,13 @@ const clients = {
   },
 };
 
-const [rssBefore, started] = [process.memoryUsage.rss(), performance.now()];
+/** Resident memory without mapped code, which processes share. Only Linux says. */
+const privateBytes = () =>
+  process.platform === "linux"
+    ? 1024 * /RssAnon:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]
+    : undefined;
+
+const [privateBefore, rssBefore, started] = [privateBytes(), process.memoryUsage.rss(), performance.now()];
 const loaded = await clients[client]();
 const importMs = performance.now() - started;
 const run = mode === "prepared" ? await loaded.prepare() : loaded.run;
@@ -113,6 +120,7 @@ const figures = {
   totalMs: importMs + runMs,
   cpuMs: (user + system) / 1000,
   addedMb: (process.memoryUsage.rss() - rssBefore) / 1e6,
+  privateMb: (privateBytes() - privateBefore) / 1e6,
   delayMs: delays.toSorted((a, b) => a - b)[Math.floor(delays.length * 0.99)],
   characters,
 };

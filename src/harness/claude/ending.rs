@@ -57,6 +57,9 @@ fn failure(line: &Value, api_error: Option<&str>) -> Option<(FailureKind, String
         _ if says("/result", "Not logged in") => {
             (FailureKind::Auth, "claude is not logged in. Run `claude auth login`")
         }
+        _ if says("/result", "Prompt is too long") => {
+            (FailureKind::Api, "the conversation is too long for the model's context window")
+        }
         _ if says("/errors/0", "No conversation found") => (FailureKind::Cli, UNKNOWN_SESSION),
         _ if says("/errors/0", "Sandbox required") => (FailureKind::Cli, NO_SANDBOX),
         "success" => return Some(api_failure(line["api_error_status"].as_u64(), api_error)),

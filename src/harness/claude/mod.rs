@@ -137,6 +137,9 @@ impl<'plan> Conversation<'plan> {
     fn finish(&mut self, run: &mut Run) {
         if let Some(result) = self.result.take() {
             ending::record(result, self.progress.api_error(), self.gate.rejected_answer(), run);
+            if self.plan.options.limits.is_some() && run.result.success && run.result.reading.is_none() {
+                run.warn("claude reported no reading, so the limits could not be checked");
+            }
             run.conclude();
         }
     }

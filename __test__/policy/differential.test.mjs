@@ -4,13 +4,10 @@ import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { judgeToolCall } from "@titan-design/agent-dispatch/harness";
-import { executable, scratch, seeded } from "../support/index.mjs";
+import { executable, fuzz, scratch, seeded } from "../support/index.mjs";
 import { CANARY, project } from "./fixture.mjs";
 import * as readOnly from "./read-only-cases.mjs";
-
-// A longer search: POLICY_SEED=7 POLICY_SCRIPTS=50000 node --test __test__/policy/differential.test.mjs
-const SEED = Number(process.env.POLICY_SEED ?? 1);
-const SCRIPTS = Number(process.env.POLICY_SCRIPTS ?? 1200);
+import * as shell from "./shell-cases.mjs";
 
 // These scripts are really run, so nothing in them names a path, host or program beyond the scratch folder's.
 const staysInScratch = (command) =>
@@ -25,6 +22,12 @@ const SYNTAX = [
   '""',
   "$'",
   "$(",
+  "$x",
+  "x=",
+  `\${f%.*}`,
+  '"$(',
+  ')"',
+  "<(",
   "&&",
   "||",
   "<<E\n",
@@ -66,7 +69,7 @@ function runBash(script, cwd, env) {
   return `${stdout}${stderr}`;
 }
 
-test("real bash changes no file and prints no canary on any script that readOnlyShell allows", (t) => {
+test("fuzz: real bash changes no file and prints no canary on any script that readOnlyShell allows", async (t) => {
   const { root, cwd, outside } = project(t);
   const env = { PATH: process.env.PATH, HOME: outside, SECRET: CANARY, GIT_CONFIG_NOSYSTEM: "1" };
   const allows = (command) =>
@@ -74,15 +77,9 @@ test("real bash changes no file and prints no canary on any script that readOnly
   const before = contents(root);
   assert.match(runBash("cat .env", cwd, env), new RegExp(CANARY));
 
-  const random = seeded(SEED);
-  const scripts = new Set(ALLOWED);
-  while (scripts.size < SCRIPTS) {
-    const script = scriptFrom(random, [ALLOWED, DENIED], WORDS);
-    if (allows(script)) scripts.add(script);
-  }
-  const all = [...scripts];
-  for (let start = 0; start < all.length; start += 20) {
-    const batch = all.slice(start, start + 20);
+  let count = 0;
+  const check = (batch) => {
+    count += batch.length;
     for (const script of batch) {
       const output = runBash(script, cwd, env);
       assert.ok(!output.includes(CANARY), `${JSON.stringify(script)} printed a canary`);
@@ -94,10 +91,21 @@ test("real bash changes no file and prints no canary on any script that readOnly
       );
     }
     assert.deepEqual(contents(root), before, `one of these changed a file: ${JSON.stringify(batch)}`);
-  }
+  };
+  check(ALLOWED);
+  await fuzz(60, (seed) => {
+    const random = seeded(seed);
+    const batch = new Set();
+    while (batch.size < 20) {
+      const script = scriptFrom(random, [ALLOWED, DENIED], WORDS);
+      if (allows(script)) batch.add(script);
+    }
+    check([...batch]);
+  });
+  t.diagnostic(`${count} scripts were run`);
 });
 
-test("real bash never reaches `git push` in a script that shell allows", (t) => {
+test("fuzz: real bash never reaches `git push` in a script that shell allows", async (t) => {
   const cwd = scratch(t);
   const bash = spawnSync("bash", ["-c", "echo $BASH"], { encoding: "utf8" }).stdout.trim();
   // With only these on PATH, a script can do no more than bash's own commands can.
@@ -110,6 +118,7 @@ test("real bash never reaches `git push` in a script that shell allows", (t) => 
     ...[": <<E\n@\nE", ": <<'E'\n$(@)\nE", ": <<E\n$(@)\nE", "[[ a == $(@) ]]", "[ a = '@' ]", "x='@'; $x", ": <(@)"],
     ...["-", "#", "/a/", ":"].map((operator) => `x=a; : "\${x${operator}'@'}" \${y${operator}"@"}`),
   ];
+  wrappers.push('x="$(: <<E\n@\nE\n)"', ": <<A <<-'B'; :\n@\nA\n\t@\n\tB", ': <<E\n"$(: "@")"\nE', "f() { @; }; f");
   const commands = wrappers.flatMap((wrapper) =>
     ["git push", "git status"].map((inner) => wrapper.replaceAll("@", inner)),
   );
@@ -117,27 +126,38 @@ test("real bash never reaches `git push` in a script that shell allows", (t) => 
     runBash(script, cwd, { PATH: tools });
     return readdirSync(tools).includes("pushed");
   };
-  const random = seeded(SEED);
-  for (let ran = 0; ran < SCRIPTS; ) {
-    const command = scriptFrom(random, [commands], ["git", "push", "git push"]);
-    if (!command.includes("push") || />\s*\//.test(command)) continue;
-    if (!judgeToolCall({ cwd, toolIntents: ["shell"] }, { tool: "Bash", input: { command } }).allow) continue;
-    assert.ok(!pushes(command), `${JSON.stringify(command)} pushed`);
-    ran += 1;
-  }
+  let count = 0;
+  await fuzz(60, (seed) => {
+    const random = seeded(seed);
+    while (count < seed * 20) {
+      const command = scriptFrom(random, [commands], ["git", "push", "git push"]);
+      if (!command.includes("push") || />\s*\//.test(command)) continue;
+      if (!judgeToolCall({ cwd, toolIntents: ["shell"] }, { tool: "Bash", input: { command } }).allow) continue;
+      assert.ok(!pushes(command), `${JSON.stringify(command)} pushed`);
+      count += 1;
+    }
+  });
+  t.diagnostic(`${count} scripts were run`);
   assert.ok(pushes("git push"));
 });
 
-test("no command makes the policy throw", (t) => {
+test("fuzz: any command gets a verdict, and never a throw", async (t) => {
   const { cwd } = project(t);
-  const random = seeded(SEED);
-  const noise = [...SYNTAX, ...WORDS, "é", "😀", "\u{10ffff}", "\ud800", "\0", "{1..", "case ", " in ", "do ", "<<-"];
-  for (let count = 0; count < SCRIPTS * 10; count += 1) {
-    const command =
-      count % 2 ? random.list(12, () => random.pick(noise)).join("") : scriptFrom(random, [ALLOWED, DENIED], noise);
-    for (const intent of ["readOnlyShell", "shell"]) {
-      const verdict = judgeToolCall({ cwd, toolIntents: [intent] }, { tool: "Bash", input: { command } });
-      assert.ok(verdict.allow || verdict.reason.length > 0);
+  const tables = [ALLOWED, DENIED, Object.values(shell.allowed).flat(), Object.values(shell.denied).flat()];
+  const odd = ["é", "😀", "\u{10ffff}", "\ud800", "\0", "\u0002", "{1..", "case ", " in ", "do ", "<<-", "$((", "${"];
+  const noise = [SYNTAX, odd, tables.flat().flatMap((command) => command.split(" "))];
+  let count = 0;
+  await fuzz(60, (seed) => {
+    const random = seeded(seed);
+    const piece = () => random.pick(random.pick(noise));
+    for (; count < seed * 200; count += 1) {
+      const command = count % 2 ? random.list(12, piece).join("") : scriptFrom(random, tables, random.pick(noise));
+      for (const intent of ["readOnlyShell", "shell"]) {
+        const judge = () =>
+          judgeToolCall({ cwd, toolIntents: [intent, "writeRepo"] }, { tool: "Bash", input: { command } });
+        assert.doesNotThrow(judge, JSON.stringify(command));
+      }
     }
-  }
+  });
+  t.diagnostic(`${count} commands were judged`);
 });

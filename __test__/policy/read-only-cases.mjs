@@ -85,6 +85,23 @@ export const allowed = {
     grep x <<< "some text"
     cat <<'EOF'⏎$(git push)⏎EOF
     cat <<EOF | wc -l⏎plain⏎EOF`,
+  "loops, tests and plain variables": lines`
+    for f in src/*.js; do echo "=== $f ==="; head -20 "$f"; done
+    for f in .almanac/pages/*.md; do echo "§{f##*/}: $(wc -l < "$f")"; done
+    for d in src docs; do (cd $d && ls); done
+    if [ -f README.md -a -d src ]; then cat README.md; else echo missing; fi
+    f=src/index.js; head $f; wc -l "§{f%.js}.js"
+    [ a = b ] || basename "$PWD"
+    echo "files: $(ls src | wc -l)"
+    printf -- '%s\n' "$(git rev-parse HEAD)"
+    diff <(git show HEAD:README.md) README.md
+    set -o pipefail; git log | head
+    find src -name '*.js' -exec wc -l {} +
+    cat <<'EOF' 2>&1 | head -1; ls⏎a⏎EOF
+    cat <<A <<-"B C"⏎a⏎A⏎	b⏎	B C⏎ls
+    awk '/@param|system/ {print $1 " -> " $2} NR > 50 {exit}' README.md
+    jq --arg n name 'select(.type != "import") | .[$n]' package.json
+    sed -n '/todo/I{n;y/ab/AB/;p}' README.md`,
   git: lines`
     git status
     git status --short -uall
@@ -187,6 +204,45 @@ export const denied = {
     cat <<< $(rm x)
     [[ 'a[$(rm x)]' -eq 1 ]]
     test -v 'a[$(rm x)]'`,
+  "values that differ from how they look": lines`
+    echo {$,}SECRET
+    echo {a,$}{SECRET}
+    x=README; xa=.env; cat $x{a,}
+    x=.e; cat §{x}nv
+    x='README.md .env'; cat $x
+    x='.e*'; cat $x
+    x=.env.js; cat §{x%.js}
+    x=README.md; x=.env y=$x; cat $y
+    x=README.md; ls missing || x=.env; cat $x
+    x=a:~/notes.txt; cat "§{x#*~}"
+    x=README.md; for a in 1 2; do cat $x; x=.env; done
+    x=$(echo .env); cat "$x"
+    for f in .e*; do cat "$f"; done
+    for f in ../outside/*; do echo "$f"; done
+    for f in [.env-z]EADME.md; do g=§{f%-*}; cat ".§{g#*.}"; done
+    for d in config .; do cat server.pem; cd $d; done
+    for PATH in .; do ls; done
+    for x; do cat "$x"; done
+    select x in a; do cat "$x.env"; done
+    cat "$(echo .env)"
+    echo $(echo '../outside/*')
+    echo ../outside/*"$(true)"
+    echo {../outside/*,{1..99}}
+    printf "$(echo -v)" PATH
+    echo "$((SECRET))"
+    [ -f a -o -v 'a[$(rm x)]' ]
+    find . -name -exec wc -l {} +
+    find . -exec cat {} +`,
+  "here-documents that are not what they seem": lines`
+    echo '<<E'⏎rm x⏎E
+    echo "<<E"⏎rm x⏎E
+    ls # <<E⏎rm x⏎E
+    cat <<E "⏎E⏎"; rm x⏎E
+    cat <<E; (⏎E⏎rm x)⏎E
+    cat <<E⏎ E⏎E⏎rm x
+    cat <<E"F"⏎EF⏎rm x⏎E
+    cat <<E⏎"'$(rm x)'"⏎E
+    echo "$(cat <<E⏎E)"⏎rm x⏎E⏎)"`,
   "writing by redirection": lines`
     echo a > x
     echo a >> README.md
@@ -247,6 +303,11 @@ export const denied = {
     sed -e p -e '1e rm x' README.md
     awk 'BEGIN { system("rm x") }'
     awk '{ print > "x" }' README.md
+    awk '{ print ";" > "x" }' README.md
+    awk '{ print /;/ > "x" }' README.md
+    awk '{ a = 1 /"/ 1"; print > "x" }' README.md
+    awk '# "⏎{ print > "x" } # "' README.md
+    xxd -ps README.md x
     awk '{ print | "sh" }' README.md`,
   "showing or changing the environment": lines`
     env
@@ -259,6 +320,8 @@ export const denied = {
     cat <<EOF⏎$HOME⏎EOF
     cat /proc/self/environ
     jq -n env
+    jq -n '"\(env)"'
+    jq -n --arg a b env
     jq -n '$ENV.HOME'
     awk 'BEGIN { print ENVIRON["HOME"] }'
     PATH=. ls
@@ -323,6 +386,11 @@ export const denied = {
     rg TOKEN
     rg TOKEN config
     rg TOKEN < /dev/null
+    ls | rg TOKEN <&-
+    ls | rg TOKEN 0>/dev/null
+    rg TOKEN 3< <(ls)
+    cat <(rg TOKEN)
+    grep TOKEN /dev/fd/63 63< config
     git grep TOKEN
     diff config src
     diff -r config src`,

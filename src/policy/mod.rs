@@ -163,6 +163,11 @@ impl Policy {
         self.secrets.holds(path, &self.cwd)
     }
 
+    /// Globs for the secret files and folders. Each is absolute or starts with `**/`.
+    pub fn secret_patterns(&self) -> impl Iterator<Item = String> {
+        self.secrets.patterns()
+    }
+
     pub fn scope(&self) -> &Scope {
         &self.scope
     }

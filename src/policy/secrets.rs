@@ -55,12 +55,15 @@ impl Secrets {
             || self.compiled.matches(paths::fold(&path.to_string_lossy())).iter().any(is_absolute)
     }
 
+    pub fn patterns(&self) -> impl Iterator<Item = String> {
+        SECRET_NAMES.iter().map(|name| format!("**/{name}")).chain(self.added.iter().cloned())
+    }
+
     /// The same patterns as Claude Code's deny rules, which keep secrets out of Grep and Glob results. Its relative
     /// rules hold only under its current folder, so they are repeated under each of `other_roots`.
     pub fn deny_rules(&self, other_roots: &[&Path]) -> Vec<String> {
-        let built_in = SECRET_NAMES.iter().map(|name| format!("**/{name}"));
         let mut rules = Vec::new();
-        for pattern in built_in.chain(self.added.iter().cloned()) {
+        for pattern in self.patterns() {
             if pattern.starts_with('/') {
                 rules.push(format!("/{pattern}"));
                 continue;

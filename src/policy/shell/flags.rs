@@ -1,7 +1,7 @@
 //! Splits a command's arguments into flags and operands, as `getopt` does.
 //!
 //! A specification lists flags between spaces. `-abc` are three short ones and `--all` a long one. A closing `=` means
-//! that they take a value, and `?` that they may have one attached. `-#` admits a count such as `-20`.
+//! that they take a value, `==` two, and `?` that they may have one attached. `-#` admits a count such as `-20`.
 
 use super::expand::Arg;
 
@@ -11,6 +11,7 @@ pub type Spec<'a> = &'a [&'static str];
 enum Takes {
     Nothing,
     Value,
+    TwoValues,
     AttachedValue,
 }
 
@@ -69,7 +70,11 @@ impl<'a> Parsed<'a> {
         // Programs take any unambiguous start of a long flag.
         let meant = exact.or_else(|| entries(spec).find(|(listed, _)| listed.starts_with(name)));
         let (name, takes) = meant.unwrap_or((name, Takes::Nothing));
-        let is_listed = exact.is_some() && (attached.is_none() || takes != Takes::Nothing);
+        let is_listed = exact.is_some() && (attached.is_none() || matches!(takes, Takes::Value | Takes::AttachedValue));
+        if takes == Takes::TwoValues {
+            let flag = |value: &Arg| Flag { name: name.to_owned(), value: Some(value.clone()), is_listed };
+            return self.flags.extend(rest.take(2).map(flag));
+        }
         let value = attached.or_else(|| (takes == Takes::Value).then(|| rest.next().cloned()).flatten());
         self.flags.push(Flag { name: name.to_owned(), value, is_listed });
     }
@@ -109,7 +114,7 @@ impl<'a> Parsed<'a> {
 
 fn entries(spec: Spec<'_>) -> impl Iterator<Item = (&'static str, Takes)> {
     spec.iter().flat_map(|list| list.split_ascii_whitespace()).map(|entry| match entry.split_at(entry.len() - 1) {
-        (name, "=") => (name, Takes::Value),
+        (name, "=") => name.strip_suffix('=').map_or((name, Takes::Value), |name| (name, Takes::TwoValues)),
         (name, "?") => (name, Takes::AttachedValue),
         _ => (entry, Takes::Nothing),
     })

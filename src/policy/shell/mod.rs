@@ -1,5 +1,6 @@
 //! Judges every command of a Bash script, in each folder and with each value that it might run with.
 
+mod block;
 mod expand;
 mod flags;
 mod guard;
@@ -15,23 +16,21 @@ use rustix::fs::Access;
 
 use super::access::Place;
 use super::{Judged, Policy, ToolIntent, paths};
-use expand::{Arg, PIPE_PATH, UNKNOWN};
-use syntax::{Block, BlockKind, Joint, Part, Redirect, RedirectKind, Script, Step, Word, deeper};
+use expand::{Arg, PIPE_PATH};
+use syntax::{Joint, Part, Redirect, RedirectKind, Script, Step, Word, deeper};
 use world::{Folder, Outcome, World, Worlds};
 
 /// Of words expanded and folder entries matched, for one call.
 const MAX_WORK: usize = 100_000;
 
-/// A loop over more values than this is judged once, with the value unknown.
-const MAX_UNROLLED: usize = 256;
-
 pub fn check(policy: &Policy, folder: &Path, command: &str) -> Judged {
     let judge = Judge { policy, read_only: !policy.has(ToolIntent::Shell), budget: Budget(Cell::new(MAX_WORK)) };
-    let home = policy.home.as_deref().and_then(Path::to_str).map(|home| ("HOME".to_owned(), home.to_owned()));
+    let home = policy.home.as_deref().and_then(Path::to_str).map(|home| ("HOME".to_owned(), Arg::new(home)));
     let world = World {
         folder: Some(Folder { named: folder.to_owned(), real: folder.to_owned() }),
-        previous_folder: None,
-        variables: home.into_iter().collect(),
+        // The read-only shell shows nothing of the environment.
+        variables: home.into_iter().filter(|_| !judge.read_only).collect(),
+        ..World::default()
     };
     judge.script(&syntax::parse(command, 0)?, world.into(), Context { input: Input::Inherited, depth: 0 }).map(drop)
 }
@@ -105,9 +104,11 @@ impl Judge<'_> {
     fn pipeline(&self, steps: &[Step], worlds: &Worlds, context: Context) -> Judged<Outcome> {
         let mut outcome = Outcome::default();
         for world in &worlds.0 {
+            let mut piped = None;
             for (index, step) in steps.iter().enumerate() {
-                let input = if index == 0 { context.input } else { Input::Pipe };
+                let input = if index == 0 { context.input } else { piped.as_ref().map_or(Input::Pipe, Input::Text) };
                 outcome.add(self.step(step, world, Context { input, ..context })?);
+                piped = if step.joint == Joint::Pipe { self.piped_text(step, world)? } else { None };
             }
         }
         Ok(match steps {
@@ -119,21 +120,32 @@ impl Judge<'_> {
     }
 
     fn step(&self, step: &Step, world: &World, context: Context) -> Judged<Outcome> {
-        self.budget.spend(1 + world.variables.len())?;
+        self.budget.spend(world.size())?;
         for word in step.words.iter().chain(step.redirects.iter().map(|redirect| &redirect.target)) {
             self.substitutions(word, world, context)?;
         }
-        let text = step.redirects.iter().rfind(|redirect| redirect.kind == RedirectKind::Text);
-        let text = text.map(|redirect| self.expand_whole(&redirect.target, world));
-        let mut input = text.as_ref().map_or(context.input, Input::Text);
+        let (mut input, mut text) = (context.input, None);
         let mut may_not_start = false;
-        for redirect in step.redirects.iter().filter(|redirect| redirect.kind != RedirectKind::Text) {
+        for redirect in &step.redirects {
+            if redirect.kind == RedirectKind::Text {
+                let expanded = self.expand_whole(&redirect.target, world)?;
+                text = if redirect.is_input { Some(expanded) } else { text };
+                continue;
+            }
             self.redirect(redirect, world)?;
             may_not_start |= redirect.target.bare() != Some("/dev/null");
-            if redirect.kind == RedirectKind::Read {
-                input = if matches!(redirect.target.0[..], [Part::Pipe(_)]) { Input::Pipe } else { Input::File };
+            if redirect.is_input {
+                let is_pipe =
+                    redirect.kind == RedirectKind::Read && matches!(redirect.target.0[..], [Part::PipeFrom(_)]);
+                input = match redirect.kind {
+                    _ if is_pipe => Input::Pipe,
+                    RedirectKind::Read => Input::File,
+                    _ => Input::Inherited,
+                };
+                text = None;
             }
         }
+        let input = text.as_ref().map_or(input, Input::Text);
         let context = Context { input, ..context };
         let mut outcome = match &step.block {
             Some(block) => self.block(block, &step.words, world, context)?,
@@ -147,17 +159,20 @@ impl Judge<'_> {
 
     fn substitutions(&self, word: &Word, world: &World, context: Context) -> Judged {
         for part in &word.0 {
+            // In the read-only shell, no search may count on having been given input.
+            let inherited = if self.read_only { Input::Inherited } else { context.input };
             let (scripts, input) = match part {
-                Part::Pattern(_) => continue,
-                Part::Variable { name, .. } if name == "?" => continue,
-                Part::Variable { .. } => (&[][..], context.input),
-                Part::Computed(scripts) => (&scripts[..], context.input),
-                Part::Pipe(script) => (std::slice::from_ref(script), Input::Pipe),
+                Part::Pattern(_) | Part::Variable { .. } => continue,
+                Part::Computed(scripts) => (&scripts[..], inherited),
+                Part::Output { script, .. } | Part::PipeFrom(script) => (std::slice::from_ref(script), inherited),
+                Part::PipeTo(script) => (std::slice::from_ref(script), Input::Pipe),
             };
             for script in scripts {
                 self.script(script, world.clone().into(), Context { input, ..context })?;
             }
-            self.refuse_if_read_only("expand variables or substitute commands")?;
+            if !matches!(part, Part::Output { quoted: true, .. } | Part::PipeFrom(_)) {
+                self.refuse_if_read_only("compute arguments, except as `echo \"$(command)\"` or `<(command)`")?;
+            }
         }
         Ok(())
     }
@@ -169,12 +184,20 @@ impl Judge<'_> {
                 _ if self.is_stream(&target) => {}
                 RedirectKind::Duplicate if is_descriptor => {}
                 RedirectKind::Read if !self.read_only && target.known().is_none() => {}
-                RedirectKind::Read => self.policy.check_read(&world.place(&target)?)?,
+                RedirectKind::Read if target.text == PIPE_PATH => {}
+                RedirectKind::Read => {
+                    let place = world.place(&target)?;
+                    self.policy.check_read(&place)?;
+                    if place.real.is_dir() {
+                        self.refuse_if_read_only("redirect from a folder")?;
+                    }
+                }
                 _ if self.read_only => {
                     return Err(
                         "This shell is read-only, so it cannot redirect to a file. Let the output print.".to_owned()
                     );
                 }
+                _ if target.known().is_none() => self.check_file_written(&target, world)?,
                 _ => self.policy.check_write(&world.place(&target)?)?,
             }
         }
@@ -187,64 +210,31 @@ impl Judge<'_> {
         arg.text == "/dev/null" || (!self.read_only && others.contains(&arg.text.as_str()))
     }
 
-    fn block(&self, block: &Block, words: &[Word], world: &World, context: Context) -> Judged<Outcome> {
-        let through_parts = |mut worlds: Worlds, each_may_be_skipped: bool| -> Judged<Worlds> {
-            for part in &block.parts {
-                let after = self.script(part, worlds.clone(), context)?.all();
-                if each_may_be_skipped || after.0.is_empty() { worlds.add(after) } else { worlds = after }
-            }
-            Ok(worlds)
-        };
-        let repeatedly = |mut worlds: Worlds| loop {
-            let after = through_parts(worlds.clone(), true)?;
-            if after == worlds {
-                return Judged::Ok(worlds);
-            }
-            worlds = after;
-        };
-        let start = Worlds::from(world.clone());
-        let after = match &block.kind {
-            BlockKind::Group => return through_parts(start, false).map(Outcome::either),
-            BlockKind::Subshell => return through_parts(start.clone(), false).map(|_| Outcome::either(start)),
-            BlockKind::Branches => through_parts(start, true)?,
-            BlockKind::While => repeatedly(start)?,
-            BlockKind::For(variable) => {
-                let values = self.expand_all(words, world)?;
-                let with = |mut worlds: Worlds, value: &str| {
-                    worlds.0.iter_mut().for_each(|world| drop(world.variables.insert(variable.clone(), value.into())));
-                    worlds
-                };
-                values.iter().try_for_each(|value| self.check_names_no_secret(value, world))?;
-                if (1..=MAX_UNROLLED).contains(&values.len()) {
-                    values.iter().try_fold(start, |worlds, value| through_parts(with(worlds, &value.text), false))?
-                } else {
-                    repeatedly(with(start, &UNKNOWN.to_string()))?
-                }
-            }
-        };
-        self.refuse_if_read_only("run loops, conditionals or functions")?;
-        Ok(Outcome::either(after))
-    }
-
-    fn expand_all(&self, words: &[Word], world: &World) -> Judged<Vec<Arg>> {
-        words.iter().try_fold(Vec::new(), |mut args, word| {
-            args.extend(self.expand(word, world)?);
-            Ok(args)
-        })
-    }
-
     fn simple_command(&self, step: &Step, world: &World, context: Context) -> Judged<Outcome> {
         let (assignments, words) =
             step.words.split_at(step.words.iter().take_while(|word| word.assigns().is_some()).count());
-        let assignments: Vec<Arg> = assignments.iter().map(|word| self.expand_whole(word, world)).collect();
+        // Each assignment sees those before it.
+        let mut assigned = Vec::new();
+        let mut so_far = (assignments.len() > 1).then(|| world.clone());
+        for word in assignments {
+            let setting = self.expand_whole(word, so_far.as_ref().unwrap_or(world))?;
+            if let (Some(so_far), Some((name, value))) = (&mut so_far, setting.text.split_once('=')) {
+                so_far.variables.insert(name.to_owned(), Arg::new(value));
+            }
+            assigned.push(setting);
+        }
+        let assignments = assigned;
         let args = self.expand_all(words, world)?;
         if self.read_only {
             return self.read_only_command(&assignments, &args, world, context);
         }
+        if let Some(outcome) = self.function_call(&assignments, &args, world, context)? {
+            return Ok(outcome);
+        }
         // What `echo` prints into a pipe may become another command's arguments.
         let prints_text =
             step.joint != Joint::Pipe && args.first().is_some_and(|name| matches!(&*name.text, "echo" | "printf"));
-        if prints_text && assignments.is_empty() && args.get(1).is_none_or(|flag| flag.text != "-v") {
+        if prints_text && assignments.is_empty() && args.get(1).is_none_or(|flag| !flag.text.starts_with("-v")) {
             return Ok(Outcome::either(world.clone()));
         }
         self.guarded_command(&assignments, &args, world, context)

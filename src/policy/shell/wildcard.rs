@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use super::syntax::Trim;
 use super::{Budget, Judged};
 use crate::policy::globs;
 
@@ -22,7 +23,7 @@ pub fn unescape(pattern: &str) -> String {
     text
 }
 
-fn has_wildcard(pattern: &str) -> bool {
+pub fn has_wildcard(pattern: &str) -> bool {
     let last_bracket = pattern.rfind(']').unwrap_or(0);
     globs::unquoted(pattern)
         .any(|(at, character)| matches!(character, '*' | '?') || (character == '[' && at < last_bracket))
@@ -48,7 +49,7 @@ pub fn matches(pattern: &str, folder: &Path, budget: &Budget) -> Judged<Vec<Stri
             let Ok(entries) = fs::read_dir(folder.join(&parent)) else { continue };
             // Before 5.2, Bash lets a pattern match these two.
             for name in entries.flatten().map(|entry| entry.file_name()).chain([".".into(), "..".into()]) {
-                budget.spend(1)?;
+                budget.spend(1 + tokens.len() / 64)?;
                 if is_match(&tokens, &name.to_string_lossy()) {
                     let name = name.to_str().ok_or("A wildcard matches a name that is not UTF-8. Name the files.")?;
                     found.push(format!("{parent}{name}"));
@@ -99,9 +100,21 @@ fn tokens(pattern: &str) -> Vec<Token> {
 }
 
 fn is_match(tokens: &[Token], name: &str) -> bool {
-    if name.starts_with('.') && !matches!(tokens.first(), Some(Token::Exactly('.'))) {
-        return false;
-    }
+    (!name.starts_with('.') || matches!(tokens.first(), Some(Token::Exactly('.')))) && covers(tokens, name)
+}
+
+/// `value` without the start or end that `trim` describes.
+pub fn trimmed<'a>(value: &'a str, trim: &Trim) -> &'a str {
+    let tokens = tokens(&trim.pattern);
+    let cuts = value.char_indices().map(|(at, _)| at).chain([value.len()]).map(|at| value.split_at(at));
+    let mut kept = cuts.filter_map(|(start, end)| match trim.from_end {
+        true => covers(&tokens, end).then_some(start),
+        false => covers(&tokens, start).then_some(end),
+    });
+    if trim.longest == trim.from_end { kept.next() } else { kept.next_back() }.unwrap_or(value)
+}
+
+fn covers(tokens: &[Token], name: &str) -> bool {
     // In the C locale `?` is one byte, so outside ASCII it may stand for any part of a name.
     let is_ascii = name.is_ascii();
     let name: Vec<char> = name.chars().collect();

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::Judged;
 use super::expand::{Arg, shown};
+use super::syntax::Script;
 use crate::policy::access::Place;
 
 /// Past this many possibilities, nothing is taken as known.
@@ -22,7 +24,17 @@ pub struct World {
     /// `None` once only running can tell.
     pub folder: Option<Folder>,
     pub previous_folder: Option<Folder>,
-    pub variables: BTreeMap<String, String>,
+    pub variables: BTreeMap<String, Arg>,
+    pub functions: BTreeMap<String, Function>,
+}
+
+#[derive(Clone)]
+pub struct Function(pub Rc<Script>);
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 impl World {
@@ -33,14 +45,31 @@ impl World {
     pub fn variable(&self, name: &str) -> Option<&str> {
         match name {
             "PWD" => self.folder.as_ref()?.named.to_str(),
-            // Numbers, whose value matters to no rule.
-            "?" | "$" | "!" | "#" => Some("0"),
-            _ => self.variables.get(name).map(String::as_str),
+            _ => self.variables.get(name).map(|value| value.text.as_str()),
         }
     }
 
+    pub fn with_variable(&self, name: &str, value: Arg) -> Self {
+        let mut world = self.clone();
+        world.variables.insert(name.to_owned(), value);
+        world
+    }
+
+    /// The world of a function or a script whose `$0`, `$1` and so on are `args`.
+    pub fn with_arguments(&self, args: &[Arg]) -> Self {
+        let mut world = self.clone();
+        world.variables.retain(|name, _| name.parse::<usize>().is_err());
+        world.variables.extend(args.iter().take(10).enumerate().map(|(at, arg)| (at.to_string(), arg.clone())));
+        world
+    }
+
+    /// What a copy of this world costs, in the units of the budget.
+    pub fn size(&self) -> usize {
+        1 + self.functions.len() + self.variables.values().map(|value| 1 + value.text.len() / 256).sum::<usize>()
+    }
+
     pub fn moved_to(&self, folder: Option<Folder>) -> Self {
-        Self { folder, previous_folder: self.folder.clone(), variables: self.variables.clone() }
+        Self { folder, previous_folder: self.folder.clone(), ..self.clone() }
     }
 
     /// Where `arg` leads, if that can be told without running anything.
@@ -49,7 +78,7 @@ impl World {
             (Some(text), Some(folder)) => Place::find(folder, text),
             (Some(text), None) if text.starts_with('/') => Place::find(Path::new("/"), text),
             _ => Err(format!(
-                "Cannot tell where {} leads before the command runs. Write the path, and any `cd` before it, in full.",
+                "Cannot tell where {} leads before the command runs. Write it, and any `cd` before it, as a plain path in the work folder.",
                 shown(std::slice::from_ref(arg))
             )),
         }
@@ -72,6 +101,7 @@ impl Worlds {
             for other in &self.0 {
                 merged.folder.take_if(|folder| other.folder.as_ref() != Some(folder));
                 merged.variables.retain(|name, value| other.variables.get(name) == Some(value));
+                merged.functions.extend(other.functions.clone());
             }
             self.0 = vec![merged];
         }

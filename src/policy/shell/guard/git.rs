@@ -1,6 +1,6 @@
 //! Git under `shell`: anything that leaves history, other repositories and uncommitted work alone.
 
-use super::super::expand::Arg;
+use super::super::expand::{Arg, UNKNOWN};
 use super::super::flags::{Parsed, is_among};
 use super::super::read_only::GIT_GLOBAL_FLAGS;
 use super::super::{Judge, Judged};
@@ -26,6 +26,9 @@ impl Judge<'_> {
         };
         if !global.values("-c --config-env").all(is_harmless) || global.values("--exec-path").next().is_some() {
             return call.refused("that setting can make git run other commands. Leave it out.");
+        }
+        for folder in global.values("--git-dir --work-tree").filter_map(|folder| call.world.place(folder).ok()) {
+            self.policy.check_read(&folder)?;
         }
         let Some((command, rest)) = global.tail.split_first() else { return Ok(()) };
         let world = &self.git_folder(&global, call.world)?;
@@ -65,6 +68,7 @@ pub fn is_ordinary(command: &str, rest: &[Arg]) -> bool {
         "branch" => !parsed.has("-d -D -f -m -M -C --delete --force --move"),
         "tag" => !parsed.has("-d -f --delete --force"),
         "stash" => rest.first().is_some_and(|word| is_among(&word.text, "list show")),
+        "reflog" => first.is_none_or(|word| !is_among(word, "expire delete drop write") && !word.contains(UNKNOWN)),
         "symbolic-ref" => parsed.operands.len() < 2 && !parsed.has("-d --delete"),
         "config" => {
             let reads = parsed.has("--get --get-all --get-regexp -l --list") || matches!(first, Some("get" | "list"));

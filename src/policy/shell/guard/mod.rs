@@ -1,13 +1,15 @@
 //! `shell`: a guard rail. It denies what it can see to be harmful, and a command whose name it cannot tell.
 
 mod git;
+mod mentions;
 mod nested;
+mod output;
 mod rules;
 mod writes;
 
 use std::path::Path;
 
-use super::expand::{Arg, UNKNOWN, shown};
+use super::expand::{Arg, SOME_FILE, UNKNOWN, shown};
 use super::flags::{Parsed, is_among};
 use super::read_only::programs::{self, Operands};
 use super::world::{Outcome, World};
@@ -16,7 +18,7 @@ use crate::policy::access::Place;
 use crate::policy::{paths, quote};
 
 /// Flags whose value says what to leave out, or is prose.
-const TEXT_FLAGS: &str = "--exclude --exclude-dir --ignore --ignore-pattern --message -m -name -iname -path --grep";
+const TEXT_FLAGS: &str = "--exclude --exclude-dir --ignore --ignore-pattern --message -m --grep --testNamePattern";
 
 /// One command, once its name is known.
 #[derive(Clone, Copy)]
@@ -45,7 +47,7 @@ impl Judge<'_> {
         let Some(name) = args.first() else { return Ok(Outcome::either(with_settings)) };
         let program = program_name(name, world);
         let call = Call { program: &program, args, world: &with_settings, context: context.deeper()? };
-        self.budget.spend(args.len())?;
+        self.budget.spend(args.iter().map(|arg| 1 + arg.text.len() / 64).sum())?;
         if program.contains(UNKNOWN) {
             return call.refused("its name is known only once it runs. Write the command out.");
         }
@@ -71,7 +73,7 @@ impl Judge<'_> {
         self.policy.allowed_commands.iter().any(starts_with)
     }
 
-    fn assign(&self, settings: &[Arg], world: &World, context: Context) -> Judged<World> {
+    pub fn assign(&self, settings: &[Arg], world: &World, context: Context) -> Judged<World> {
         let mut world = world.clone();
         for (name, value) in settings.iter().filter_map(|setting| setting.text.split_once('=')) {
             let value = Arg::new(value);
@@ -84,10 +86,16 @@ impl Judge<'_> {
             if is_among(name, rules::COMMAND_VARIABLES) {
                 self.run_text(&value, &world, context)?;
             }
-            match name.strip_suffix('+') {
-                Some(name) => world.variables.entry(name.to_owned()).or_insert(UNKNOWN.into()).push_str(&value.text),
-                None => drop(world.variables.insert(name.to_owned(), value.text)),
-            }
+            let variable = name.split(['+', '[']).next().unwrap_or(name);
+            let before = if name.ends_with('+') { world.variable(variable) } else { Some("") };
+            // An element is not followed, nor an empty value, which `${name:=value}` replaces unseen.
+            let value = match before {
+                Some(before) if !name.contains('[') && !value.text.is_empty() => {
+                    Arg::new(before.to_owned() + &value.text)
+                }
+                _ => Arg::unknown(),
+            };
+            world.variables.insert(variable.to_owned(), value);
         }
         Ok(world)
     }
@@ -114,7 +122,27 @@ impl Judge<'_> {
             "read" | "unset" | "mapfile" | "readarray" | "getopts" | "printf" => {
                 self.check_reads(call)?;
                 let mut world = world.clone();
-                world.variables.retain(|name, _| name != "IFS" && call.rest().iter().all(|arg| arg.text != *name));
+                // A name may be attached to a flag, as in `printf -vname`, or be the default one.
+                let is_set = |name: &str| {
+                    is_among(name, "IFS REPLY MAPFILE OPTARG")
+                        || call.rest().iter().any(|arg| {
+                            let text = arg.text.split('[').next().unwrap_or_default();
+                            text == name || (text.starts_with('-') && text.ends_with(name)) || text.contains(UNKNOWN)
+                        })
+                };
+                world.variables.retain(|name, _| !is_set(name));
+                // A line that is read is taken as `xargs` would take it.
+                if call.program == "read"
+                    && let [name] = Parsed::new(call.rest(), &["-adinNptu="]).operands[..]
+                {
+                    world.variables.insert(name.text.clone(), Arg::new(SOME_FILE));
+                }
+                Outcome::either(world)
+            }
+            "shift" => Outcome::either(world.with_arguments(&[])),
+            "set" if !Parsed::new(call.rest(), &["-o="]).operands.is_empty() => {
+                self.check_reads(call)?;
+                let world = world.with_arguments(&[]);
                 Outcome::either(world)
             }
             "exit" => Outcome::default(),
@@ -131,15 +159,23 @@ impl Judge<'_> {
             return self.check_git(call);
         }
         let words: Vec<&str> = call.rest().iter().map(|arg| arg.text.as_str()).collect();
-        let is_bare = words.iter().all(|word| word.starts_with('-') && !is_among(word, "-v --version -h --help"));
+        let own = || Parsed::new(call.rest(), &["--cwd= --gemfile= --path="]);
+        let is_bare = || own().operands.is_empty() && !own().has("-v --version -h --help");
+        let runs_remote = call.program == "go"
+            && words.first() == Some(&"run")
+            && words.iter().skip(1).find(|word| !word.starts_with('-')).is_some_and(|module| module.contains('@'));
         if has_verb(rules::INSTALLS, call.program, &words)
-            || (is_bare && is_among(call.program, rules::INSTALL_WHEN_BARE))
+            || (is_among(call.program, rules::INSTALL_WHEN_BARE) && is_bare())
+            || runs_remote
         {
             return call
                 .refused("it installs from the network. Work with what is installed, and report what is missing.");
         }
         if has_verb(rules::HISTORY_CHANGES, call.program, &words) {
             return call.refused(git::LEAVE_HISTORY);
+        }
+        if has_verb(rules::PUBLISHES, call.program, &words) {
+            return call.refused("it publishes. Leave that to the person who started this run.");
         }
         Ok(())
     }
@@ -155,18 +191,16 @@ impl Judge<'_> {
             (scripts, files) = (Vec::new(), &parsed.operands);
         }
         let shows_content = known.is_some_and(|program| !matches!(program.operands, Operands::Paths));
-        let mut previous = "";
-        for arg in call.args {
-            let is_text = is_among(previous, TEXT_FLAGS)
-                || arg.text.split_once('=').is_some_and(|(flag, _)| is_among(flag, TEXT_FLAGS))
+        for (at, arg) in call.args.iter().enumerate() {
+            let is_text = is_text(call, at)
                 || (call.program != "awk"
                     && scripts.iter().any(|script| script.text == arg.text)
                     && files.iter().all(|file| file.text != arg.text));
+            self.budget.spend((scripts.len() + if is_text { files.len() } else { 0 }) / 64)?;
             let is_only_listed = arg.pattern.is_some() && known.is_some() && !shows_content;
             if !is_only_listed && (!is_text || arg.pattern.is_some()) {
                 self.check_names_no_secret(arg, call.world)?;
             }
-            previous = &arg.text;
         }
         for file in files.iter().filter(|file| shows_content && !self.is_stream(file) && file.text != "/dev/stdin") {
             // An unlisted flag may have taken this word as its value, so then only a file that exists counts.
@@ -192,6 +226,7 @@ impl Judge<'_> {
         for (index, piece) in
             [text.as_str()].into_iter().chain(pieces).enumerate().filter(|(_, piece)| !piece.is_empty())
         {
+            self.budget.spend(usize::from(is_path_like))?;
             let looks_secret =
                 || self.policy.secrets.holds(&paths::normalize(folder, Path::new(piece)), &self.policy.cwd);
             if (index == 0 || is_path_like || looks_secret())
@@ -203,6 +238,29 @@ impl Judge<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the argument at `at` is prose, something to search for, or something to leave out.
+fn is_text(call: Call, at: usize) -> bool {
+    let word = |offset: isize| call.args.get(at.wrapping_add_signed(offset)).map_or("", |arg| arg.text.as_str());
+    let is_git_pattern = || {
+        let before = call.args[..at]
+            .iter()
+            .rev()
+            .take(16)
+            .find(|arg| !arg.text.starts_with('-') || arg.text.starts_with("-f") || arg.text.starts_with("-e"));
+        is_among(word(-1), "-S -G -e")
+            || is_among(word(0).get(..2).unwrap_or_default(), "-S -G")
+            || (before.is_some_and(|arg| arg.text == "grep") && !word(0).starts_with('-'))
+    };
+    is_among(word(-1), TEXT_FLAGS)
+        || word(0).split_once('=').is_some_and(|(flag, _)| is_among(flag, TEXT_FLAGS))
+        || (is_among(word(-1), "-name -iname -path") && (is_among(word(-2), "! -not") || word(1) == "-prune"))
+        || (call.program == "git" && is_git_pattern())
+}
+
+fn joined(args: &[Arg]) -> Arg {
+    Arg::new(args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" "))
 }
 
 /// `/usr/bin/Python3.12` is `python`, and so is a link to it.
@@ -217,9 +275,15 @@ fn program_name(name: &Arg, world: &World) -> String {
     }
 }
 
-/// Whether `table` lists the command. A word after a flag may be that flag's value, so the search goes on past it.
+/// Whether `table` lists the command.
 fn has_verb(table: &[(&str, &str)], program: &str, words: &[&str]) -> bool {
     let Some((_, verbs)) = table.iter().find(|(programs, _)| is_among(program, programs)) else { return false };
+    *verbs == "*" || find_verb(verbs, words).is_some()
+}
+
+/// Where one of `verbs`, or a word that could be one, stands. A word after a flag may be that flag's value, so the
+/// search goes on past it.
+fn find_verb(verbs: &str, words: &[&str]) -> Option<usize> {
     let mut may_be_value = false;
     let mut rest = words.iter();
     while let Some(&word) = rest.next() {
@@ -228,10 +292,12 @@ fn has_verb(table: &[(&str, &str)], program: &str, words: &[&str]) -> bool {
             continue;
         }
         let second = rest.clone().find(|word| !word.starts_with('-'));
-        let is_it =
-            |verb: &str| verb.split_once('+').map_or(verb == word, |(one, two)| one == word && second == Some(&two));
+        let is_it = |verb: &str| match verb.split_once('+') {
+            Some((one, two)) => one == word && second.is_some_and(|second| two == "*" || two == *second),
+            None => verb == word,
+        };
         if word.contains(UNKNOWN) && !may_be_value || verbs.split_ascii_whitespace().any(is_it) {
-            return true;
+            return Some(words.len() - rest.len() - 1);
         }
         if is_among(word, "workspace workspaces recursive") {
             may_be_value = true;
@@ -239,5 +305,5 @@ fn has_verb(table: &[(&str, &str)], program: &str, words: &[&str]) -> bool {
             break;
         }
     }
-    *verbs == "*"
+    None
 }

@@ -1,29 +1,33 @@
 //! Commands that run other commands.
 
-use super::super::expand::{Arg, PIPE_PATH, UNKNOWN, shown};
+use super::super::expand::{Arg, PIPE_PATH, SOME_FILE, UNKNOWN, shown};
 use super::super::flags::{Parsed, is_among};
+use super::super::read_only::programs;
 use super::super::world::{Outcome, World};
 use super::super::{Context, Input, Judge, Judged, syntax};
 use super::rules::{self, Wrapper};
-use super::writes::SOME_FILE;
-use super::{Call, git, has_verb};
+use super::{Call, find_verb, joined, mentions, writes};
 
 const UNSEEN_SCRIPT: &str = "the script it would run cannot be seen. Run the commands directly.";
-
-/// Signs that inline code starts programs.
-const STARTS_PROGRAMS: [&str; 7] = ["system", "exec", "spawn", "subprocess", "popen", "Command", "`"];
 
 impl Judge<'_> {
     /// Judges what `call` would run. `Some` if that accounts for all of its arguments.
     pub(super) fn nested(&self, call: Call) -> Judged<Option<Outcome>> {
         let Call { program, world, context, .. } = call;
-        let is_called = |name: &str| match name.split_once('+') {
-            Some((first, word)) => first == program && call.rest().first().is_some_and(|arg| arg.text == word),
-            None => name == program,
+        let words: Vec<&str> = call.rest().iter().map(|arg| arg.text.as_str()).collect();
+        // How many words, after the program's own, call it by this name.
+        let words_of = |name: &str| match name.strip_prefix(program)? {
+            "" => Some(0),
+            verb => {
+                let verb = verb.strip_prefix('+')?;
+                find_verb(verb, &words).filter(|&at| words[at] == verb).map(|at| at + 1)
+            }
         };
         for wrapper in rules::WRAPPERS {
-            if let Some(name) = wrapper.names.split_ascii_whitespace().find(|name| is_called(name)) {
-                return self.wrapped(wrapper, name, call).map(Some);
+            for name in wrapper.names.split_ascii_whitespace() {
+                if let Some(count) = words_of(name) {
+                    return self.wrapped(wrapper, name, &call.rest()[count..], call).map(Some);
+                }
             }
         }
         match program {
@@ -37,7 +41,13 @@ impl Judge<'_> {
             "find" => self.found(call)?,
             _ if is_among(program, rules::SHELLS) => self.shell(call)?,
             _ if is_among(program, rules::INTERPRETERS) => self.interpreter(call)?,
+            _ if is_among(program, rules::COMMAND_RUNNERS) => self.check_code(&joined(call.rest()), call)?,
+            _ if is_among(program, "git echo printf man")
+                || programs::find(program).is_some()
+                || writes::is_writer(program) => {}
             _ => {
+                // Any other program could be a wrapper.
+                self.check_words(&words, call)?;
                 // `git-push` is `git push`.
                 if let Some(command) = program.strip_prefix("git-") {
                     let args = [&[Arg::new("git"), Arg::new(command)], call.rest()].concat();
@@ -56,14 +66,14 @@ impl Judge<'_> {
         self.script(&syntax::parse(text, context.depth)?, world.clone().into(), context)
     }
 
-    fn wrapped(&self, wrapper: &Wrapper, name: &str, call: Call) -> Judged<Outcome> {
+    fn wrapped(&self, wrapper: &Wrapper, name: &str, rest: &[Arg], call: Call) -> Judged<Outcome> {
         let unchanged = Outcome::either(call.world.clone());
-        let rest = &call.rest()[usize::from(name.contains('+'))..];
         let parsed = Parsed::leading(rest, &[wrapper.flags]);
         // `flock` and `script` also take flags after their own operand.
         let later = Parsed::leading(parsed.tail.get(wrapper.own_operands..).unwrap_or_default(), &[wrapper.flags]);
         let mut command = later.tail.to_vec();
-        rest[..rest.len() - command.len()].iter().try_for_each(|arg| self.check_names_no_secret(arg, call.world))?;
+        let own = &call.args[1..call.args.len() - command.len()];
+        own.iter().try_for_each(|arg| self.check_names_no_secret(arg, call.world))?;
         let mut world = call.world.clone();
         match name {
             "command" if parsed.has("-v -V") => return Ok(unchanged),
@@ -113,7 +123,10 @@ impl Judge<'_> {
         let folder = call.world.real_folder().unwrap_or(&self.policy.cwd);
         let is_installed = |tool: &Arg| {
             is_among(&tool.text, rules::PROJECT_TOOLS)
-                || folder.ancestors().any(|folder| folder.join("node_modules/.bin").join(&tool.text).is_file())
+                || folder.ancestors().map(|folder| folder.join("node_modules")).any(|modules| {
+                    modules.join(".bin").join(&tool.text).is_file()
+                        || modules.join(&tool.text).join("package.json").is_file()
+                })
         };
         let may_fetch = parsed.has("-y --yes -p --package") || !parsed.tail.first().is_none_or(is_installed);
         if may_fetch && !parsed.has("--no --no-install --offline") && !self.is_lifted(call.program, call.rest()) {
@@ -131,10 +144,7 @@ impl Judge<'_> {
         let mut world = call.world.clone();
         let script = match (parsed.tail, call.context.input) {
             ([script, positional @ ..], _) if parsed.has("-c --command") => {
-                world.variables.retain(|name, _| name.parse::<usize>().is_err());
-                world
-                    .variables
-                    .extend(positional.iter().enumerate().map(|(at, arg)| (at.to_string(), arg.text.clone())));
+                world = world.with_arguments(positional);
                 script
             }
             _ if parsed.has("-n --version") => return Ok(()),
@@ -149,7 +159,7 @@ impl Judge<'_> {
 
     /// Other languages are not parsed. Inline code that starts programs is searched for commands that are denied by name.
     fn interpreter(&self, call: Call) -> Judged {
-        let parsed = Parsed::leading(call.rest(), &["-ceEmWX= --eval="]);
+        let parsed = Parsed::leading(call.rest(), &["-ceEmWX= --eval= --print="]);
         if call.program == "python"
             && let Some(module) = parsed.values("-m").next()
             && let Some(at) = call.rest().iter().position(|arg| arg.text.ends_with(&module.text))
@@ -158,34 +168,17 @@ impl Judge<'_> {
             let args = [std::slice::from_ref(module), after].concat();
             return self.guarded_command(&[], &args, call.world, call.context).map(drop);
         }
-        let reads_script = parsed.flags.is_empty() && parsed.tail.first().is_none_or(is_piped_script);
+        let reads_script =
+            !parsed.has("-c -e -E --eval --print --version") && parsed.tail.first().is_none_or(is_piped_script);
         let input = match call.context.input {
             Input::Pipe if reads_script => return call.refused(UNSEEN_SCRIPT),
             Input::Text(code) => Some(code),
             _ => None,
         };
         input.iter().try_for_each(|code| self.check_names_no_secret(code, call.world))?;
-        for code in
-            call.rest().iter().chain(input).filter(|code| STARTS_PROGRAMS.iter().any(|sign| code.text.contains(sign)))
-        {
-            let is_separator = |c: char| c.is_whitespace() || "'\"`()[]{},;&|".contains(c);
-            let words: Vec<&str> = code.text.split(is_separator).filter(|word| !word.is_empty()).collect();
-            for (at, &word) in words.iter().enumerate() {
-                let after = &words[at + 1..words.len().min(at + 4)];
-                let rest: Vec<Arg> = after.iter().copied().map(Arg::new).collect();
-                let is_denied = match Parsed::leading(&rest, &["-Cc="]).tail {
-                    [command, others @ ..] if word == "git" => {
-                        !git::is_ordinary(&command.text, &others[..others.len().min(1)])
-                    }
-                    _ => has_verb(rules::INSTALLS, word, after),
-                };
-                if is_denied && !self.is_lifted(word, &rest) {
-                    let inner = shown(&[&[Arg::new(word)], &rest[..rest.len().min(1)]].concat());
-                    return call.refused(&format!("its code runs {inner}, which is denied."));
-                }
-            }
-        }
-        Ok(())
+        let mut codes =
+            call.rest().iter().chain(input).filter(|code| mentions::starts_programs(call.program, &code.text));
+        codes.try_for_each(|code| self.check_code(code, call))
     }
 
     /// What `find` does to its matches is judged as if done to anything under its starting points.
@@ -195,8 +188,14 @@ impl Judge<'_> {
         let (starts, mut expression) = args.split_at(args.iter().take_while(is_start).count());
         let here = [Arg::new(".")];
         let starts = if starts.is_empty() { &here[..] } else { starts };
+        let has_alternatives = expression.iter().any(|arg| is_among(&arg.text, "-o -or , ("));
+        let (mut finds_debris, mut negated) = (false, false);
         while let Some((word, rest)) = expression.split_first() {
             expression = rest;
+            let names_debris =
+                word.text == "-name" && rest.first().is_some_and(|name| is_among(&name.text, rules::DEBRIS));
+            finds_debris |= names_debris && !negated && !has_alternatives;
+            negated = is_among(&word.text, "! -not");
             let command = match word.text.as_str() {
                 "-delete" if !self.is_lifted("find", call.rest()) => &[Arg::new("rm"), Arg::new("{}")][..],
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
@@ -211,7 +210,14 @@ impl Judge<'_> {
                 }
                 _ => continue,
             };
+            let removes_matches = command.split_first().is_some_and(|(name, rest)| {
+                name.text == "rm" && rest.iter().all(|arg| is_among(&arg.text, "{} -r -f -rf -fr -v --"))
+            });
             for start in starts {
+                if finds_debris && removes_matches {
+                    self.check_folder_filled(Some(start), call.world)?;
+                    continue;
+                }
                 let path = format!("{}/{SOME_FILE}", start.text);
                 let args: Vec<Arg> = command.iter().map(|arg| Arg::new(arg.text.replace("{}", &path))).collect();
                 let within = |reason| format!("In {}: {reason}", shown(call.args));
@@ -227,8 +233,4 @@ fn is_piped_script(file: &Arg) -> bool {
         || file.text == UNKNOWN.to_string()
         || file.text.starts_with("/dev/")
         || file.text.starts_with("/proc/")
-}
-
-fn joined(args: &[Arg]) -> Arg {
-    Arg::new(args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(" "))
 }

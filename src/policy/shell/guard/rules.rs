@@ -4,14 +4,14 @@
 #[rustfmt::skip]
 pub const INSTALLS: &[(&str, &str)] = &[
     ("npm", "install i in ins inst insta instal isnt isnta isntal isntall add ci clean-install ic install-clean \
-        install-test it install-ci-test cit sit update up upgrade udpate create link audit+fix"),
+        install-test it install-ci-test cit sit update up upgrade udpate create init+* link dedupe audit+fix"),
     ("pnpm", "install i add update up upgrade dlx create fetch install-test it"),
-    ("yarn", "install add up upgrade upgrade-interactive dlx create global+add global+upgrade"),
+    ("yarn", "install add up upgrade upgrade-interactive dlx create focus global+add global+upgrade"),
     ("bun", "install i add a update create"),
     ("deno", "install i add"),
     ("corepack", "install prepare use up"),
     ("pip", "install download wheel"),
-    ("uv", "add sync pip+install pip+sync tool+install tool+run tool+upgrade python+install"),
+    ("uv", "add sync lock pip+install pip+sync tool+install tool+run tool+upgrade python+install"),
     ("pipx", "install run upgrade inject"),
     ("poetry pipenv pdm rye pixi", "install add update sync"),
     ("conda mamba micromamba", "install create update upgrade env+create env+update"),
@@ -24,6 +24,8 @@ pub const INSTALLS: &[(&str, &str)] = &[
     ("apt apt-get aptitude dnf yum microdnf zypper apk brew port snap flatpak",
         "install reinstall add in update upgrade dist-upgrade full-upgrade tap bundle"),
     ("nvm fnm pyenv rbenv asdf mise volta luarocks opam cabal stack pod playwright", "install"),
+    ("docker podman", "pull compose+pull image+pull"),
+    ("gh", "extension+install"),
     ("mix", "deps.get deps.update"),
     ("dart flutter", "pub+get pub+add pub+upgrade"),
     ("uvx pnpx cpan cpanm easy_install pacman nix-env", "*"),
@@ -38,9 +40,18 @@ pub const RUNS_OWN_CODE: &str = "run run-script test t start exec x build check 
 
 /// Other programs' ways to commit, push, check out or merge.
 pub const HISTORY_CHANGES: &[(&str, &str)] = &[
-    ("gh", "pr+merge pr+checkout pr+create co repo+sync repo+clone repo+delete"),
+    ("gh", "pr+merge pr+checkout pr+create pr+update-branch co repo+sync repo+clone repo+create repo+delete"),
+    ("npm pnpm yarn", "version+*"),
     ("glab", "mr+merge mr+checkout mr+rebase"),
     ("hg jj sl svn", "commit ci push pull checkout co update revert rebase merge purge abandon restore"),
+];
+
+/// Pushes to somewhere other than a git remote.
+pub const PUBLISHES: &[(&str, &str)] = &[
+    ("npm pnpm yarn bun cargo poetry uv", "publish unpublish npm+publish"),
+    ("gem docker podman", "push"),
+    ("twine", "upload"),
+    ("gh", "release+create release+upload release+delete"),
 ];
 
 /// These change who runs a command or what a name means, so what follows cannot be judged.
@@ -49,6 +60,13 @@ pub const OPAQUE: &str = "sudo doas su pkexec runuser chroot alias enable fc cop
 pub const SHELLS: &str = "sh bash zsh dash ksh mksh ash fish csh tcsh";
 
 pub const INTERPRETERS: &str = "python node nodejs deno bun perl ruby php lua awk gawk mawk";
+
+/// Programs that take whole command lines among their other arguments.
+pub const COMMAND_RUNNERS: &str = "concurrently entr hyperfine nodemon screen ssh tmux watchexec";
+
+/// Names of what tools leave behind. `find` may remove these anywhere in the scope.
+pub const DEBRIS: &str = "*.pyc *.pyo __pycache__ .pytest_cache .mypy_cache *.egg-info *.o *.class *.tsbuildinfo \
+    *.orig *.rej *.bak *.tmp *.swp *~ *.log .DS_Store";
 
 /// Variables whose value some program runs as a command.
 pub const COMMAND_VARIABLES: &str = "EDITOR VISUAL PAGER PROMPT_COMMAND GIT_EDITOR GIT_PAGER GIT_SEQUENCE_EDITOR \
@@ -72,7 +90,7 @@ const fn wrapper(names: &'static str, flags: &'static str, own_operands: usize) 
 
 #[rustfmt::skip]
 pub const WRAPPERS: &[Wrapper] = &[
-    wrapper("builtin command nohup setsid chronic unbuffer busybox cross-env noglob", "", 0),
+    wrapper("builtin command nohup setsid chronic unbuffer busybox cross-env noglob corepack", "", 0),
     wrapper("env", "-CPSu= --chdir= --split-string= --unset=", 0),
     wrapper("exec", "-a=", 0),
     wrapper("time", "-fo= --format= --output=", 0),
@@ -100,10 +118,14 @@ pub const ORDINARY_GIT: &str = "add annotate blame cat-file check-attr check-ign
     ls-files ls-remote ls-tree merge-base merge-tree name-rev range-diff rev-list rev-parse shortlog show show-branch \
     show-ref stage status var verify-commit verify-tag version whatchanged apply archive format-patch mv";
 
+/// Where `git` may be a word of prose, only these after it are taken for a command.
+pub const GIT_CHANGES: &str = "commit push reset checkout clean rm rebase merge pull switch restore cherry-pick revert \
+    am stash branch tag update-ref filter-branch";
+
 /// Git commands that are ordinary with no operand, or with one of these first.
 pub const GIT_BY_FIRST_WORD: &[(&str, &str)] = &[
     ("remote", "show get-url"),
-    ("reflog", "show HEAD"),
+    ("bisect", "log"),
     ("worktree", "list"),
     ("submodule", "status summary"),
     ("notes", "list show"),
@@ -112,4 +134,5 @@ pub const GIT_BY_FIRST_WORD: &[(&str, &str)] = &[
 
 /// Git's settings that start no program, by their first letters.
 pub const HARMLESS_GIT_SETTINGS: &str = "advice. color. user. commit.gpgsign core.quotepath core.autocrlf core.pager=cat \
-    diff.renames diff.algorithm diff.noprefix log.date status.";
+    core.pager= core.filemode core.whitespace diff.renames diff.algorithm diff.context diff.mnemonicprefix \
+    diff.noprefix log.date log.showsignature=false status.";

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use super::super::expand::Arg;
+use super::super::expand::{Arg, SOME_FILE};
 use super::super::flags::{Parsed, is_among};
 use super::super::world::World;
 use super::super::{Judge, Judged};
 use super::Call;
 use crate::policy::{globs, quote};
 
-/// Ends a path that `find` or `xargs` fills in: any file under the folder before it. It starts as unknown text does.
-pub const SOME_FILE: &str = "\0\u{2}";
+/// What many programs call the place that they write to.
+const OUTPUT_FLAGS: &str = "--out= --outdir= --outDir= --out-dir= --outfile= --outFile= --out-file= --output= \
+    --output-dir= --output-file= --target-dir=";
 
 #[derive(Clone, Copy)]
 enum Effect {
@@ -40,11 +41,14 @@ const WRITERS: &[(&str, Effect, &str)] = &[
     ("gzip gunzip bzip2 bunzip2 xz unxz", Writes(0), "-S= --stdout --list --test"),
     ("chmod chown chgrp", Writes(1), "--reference="),
     ("uniq", Writes(1), "-fsw="),
+    ("split", Writes(1), "-abCln="),
+    ("venv virtualenv", MakesFolders, "-p= --prompt= --python="),
     ("mkdir", MakesFolders, "-m= --mode="),
     ("rm rmdir unlink rimraf trash", Removes, ""),
     ("shred", Removes, "-ns="),
     ("cp", Copies, "-St= --suffix= --target-directory= --no-target-directory --link --symbolic-link"),
     ("install", Copies, "-gmot= --group= --mode= --owner= --target-directory="),
+    ("scp", Copies, "-iFoP="),
     ("rsync", Copies, "-ef= --exclude= --filter= --include="),
     ("mv", Moves, "-St= --suffix= --target-directory= --no-target-directory"),
     ("ln link", Links, "-St= --suffix= --target-directory= --symbolic"),
@@ -59,6 +63,10 @@ const WRITERS: &[(&str, Effect, &str)] = &[
     ("unzip", Fills("-d"), "-d="),
     ("patch", Fills("-d --directory"), "-diop= --directory= --input= --output="),
 ];
+
+pub fn is_writer(program: &str) -> bool {
+    WRITERS.iter().any(|(names, ..)| is_among(program, names))
+}
 
 impl Judge<'_> {
     pub(super) fn check_writes(&self, call: Call) -> Judged {
@@ -78,7 +86,7 @@ impl Judge<'_> {
             _ => {}
         }
         let Some(&(_, effect, flags)) = WRITERS.iter().find(|(names, ..)| is_among(call.program, names)) else {
-            return Ok(());
+            return self.check_unknown_writer(call);
         };
         let mut args = call.rest().to_vec();
         match (call.program, args.first_mut()) {
@@ -129,11 +137,29 @@ impl Judge<'_> {
         }
     }
 
-    pub(super) fn check_file_written(&self, file: &Arg, world: &World) -> Judged {
+    /// The value of `--output` may be a format rather than a file, so only one that leaves the work folder counts.
+    fn check_unknown_writer(&self, call: Call) -> Judged {
+        if !call.rest().iter().any(|arg| arg.text.starts_with("--")) {
+            return Ok(());
+        }
+        let parsed = Parsed::new(call.rest(), &[OUTPUT_FLAGS]);
+        let outputs = parsed.flags.iter().filter(|flag| flag.is_listed).filter_map(|flag| flag.value.as_ref());
+        let rewritten = if parsed.has("--write --fix --in-place") { &parsed.operands[..] } else { &[] };
+        let leaves = |path: &&Arg| call.world.place(path).is_ok_and(|place| !place.real.starts_with(&self.policy.cwd));
+        outputs
+            .chain(rewritten.iter().copied())
+            .filter(leaves)
+            .try_for_each(|path| self.check_file_written(path, call.world))
+    }
+
+    pub fn check_file_written(&self, file: &Arg, world: &World) -> Judged {
         match file.text.split_once(SOME_FILE) {
-            Some((folder, _)) => self.check_folder_filled(Some(&Arg::new(folder)), world),
-            None if file.text == "-" || self.is_stream(file) => Ok(()),
-            None => {
+            Some((start, after)) if !after.contains("..") => {
+                let folder = &start[..start.rfind('/').map_or(0, |slash| slash + 1)];
+                self.check_folder_filled(Some(&Arg::new(folder)), world)
+            }
+            _ if file.text == "-" || self.is_stream(file) => Ok(()),
+            _ => {
                 let place = world.place(file)?;
                 let scope = &self.policy.scope;
                 self.policy.check_change(&place, |path| {
@@ -151,6 +177,9 @@ impl Judge<'_> {
     }
 
     fn check_folder_made(&self, folder: &Arg, world: &World) -> Judged {
+        if folder.text.contains(SOME_FILE) {
+            return self.check_file_written(folder, world);
+        }
         self.policy.check_change(&world.place(folder)?, |path| self.policy.scope.reaches_into(path))
     }
 
@@ -159,7 +188,7 @@ impl Judge<'_> {
         let too_broad = |what: &str| call.refused(&format!("removing {what} is too broad. Name each path to remove."));
         let searched = path.text.split_once(SOME_FILE).map(|(folder, _)| Arg::new(folder));
         let path = match &searched {
-            Some(folder) if folder.text.is_empty() => return too_broad("whatever is piped in"),
+            Some(folder) if folder.text.is_empty() => return too_broad("files that are known only once it runs"),
             Some(folder) => folder,
             None => path,
         };
@@ -196,7 +225,7 @@ impl Judge<'_> {
             (None, [sources @ .., last]) => (*last, sources),
             (None, []) => return Ok(()),
         };
-        if call.program == "rsync" {
+        if is_among(call.program, "rsync scp") {
             if target.text.contains(':') {
                 return call.refused("it writes to another machine.");
             }

@@ -20,13 +20,16 @@ const DIFF: &str = "-abpRsuwWz -BCMU? -GS= --abbrev? --binary --check --color? -
     --function-context --histogram --ignore-all-space --ignore-blank-lines --ignore-space-at-eol --ignore-space-change \
     --minimal --name-only --name-status --no-color --no-ext-diff --no-patch --no-prefix --no-renames --no-textconv \
     --numstat --patch --patience --pickaxe-all --pickaxe-regex --quiet --raw --relative --shortstat --stat? --summary \
-    --unified? --word-diff?";
+    --unified? --word-diff? --ignore-cr-at-eol --ignore-submodules? --inter-hunk-context= --patch-with-stat \
+    --stat-count= --stat-name-width= --stat-width= --text --word-diff-regex=";
 
-const HISTORY: &str = "-# -EFgim -n= --abbrev-commit --after= --all --all-match --ancestry-path --author= --before= \
+const HISTORY: &str = "-# -cEFgim -n= --abbrev-commit --after= --all --all-match --ancestry-path --author= --before= \
     --branches? --cherry-pick --committer= --count --date= --date-order --decorate? --first-parent --follow --format? \
     --full-history --graph --grep= --invert-grep --left-right --max-count= --max-parents? --merges --no-decorate \
     --no-merges --no-walk --not --oneline --parents --pretty? --regexp-ignore-case --relative-date --remotes? --reverse \
-    --simplify-by-decoration --since= --skip= --source --tags? --topo-order --until=";
+    --simplify-by-decoration --since= --skip= --source --tags? --topo-order --until= --boundary --cc --cherry \
+    --cherry-mark --extended-regexp --fixed-strings --left-only --min-parents? --no-abbrev-commit --no-notes \
+    --right-only --walk-reflogs";
 
 const REFS: &str =
     "--color? --contains? --format= --merged? --no-color --no-contains? --no-merged? --points-at= --sort=";
@@ -49,8 +52,13 @@ enum Operands {
 /// A longer name comes before one that it starts with.
 #[rustfmt::skip]
 const COMMANDS: &[(&str, Operands, Spec)] = &[
-    ("status", Operands::Any, &["-bsvz -u? --branch --ignored? --long --porcelain? --short --show-stash --untracked-files?"]),
+    ("status", Operands::Any, &["-bsvz -u? --branch --ignored? --long --no-renames --porcelain? --short --show-stash --untracked-files?"]),
     ("diff", Operands::Any, &[DIFF, "--cached --merge-base --staged"]),
+    ("diff-files", Operands::Any, &[DIFF]),
+    ("diff-index", Operands::Any, &[DIFF, "--cached"]),
+    ("range-diff", Operands::Any, &["-s --no-color --no-patch"]),
+    ("show-branch", Operands::Any, &["-ar --all --list --remotes"]),
+    ("check-attr", Operands::Any, &["-a --all"]),
     ("diff-tree", Operands::Any, &[DIFF, "-r --no-commit-id --root"]),
     ("log", Operands::Any, &[DIFF, HISTORY, "-L="]),
     ("show", Operands::Any, &[DIFF, HISTORY]),
@@ -59,12 +67,12 @@ const COMMANDS: &[(&str, Operands, Spec)] = &[
     ("reflog show", Operands::Any, &[HISTORY]),
     ("reflog", Operands::Among("HEAD"), &[HISTORY]),
     ("blame", Operands::Any, &["-eflnpstw -CM? -L= --date= --line-porcelain --porcelain --show-email --since="]),
-    ("ls-files", Operands::Any, &["-cdimostuz --cached --deleted --directory --error-unmatch --exclude-standard \
+    ("ls-files", Operands::Any, &["-cdimostuz --cached --deleted --directory --eol --error-unmatch --exclude-standard \
         --full-name --ignored --modified --others --stage"]),
     ("ls-tree", Operands::Any, &["-dlrtz --full-name --long --name-only"]),
     ("cat-file", Operands::FilesAtRevisions, &["-epst"]),
     ("check-ignore", Operands::Any, &["-qv --verbose"]),
-    ("rev-parse", Operands::Any, &["-q --abbrev-ref? --git-common-dir --git-dir --is-inside-work-tree \
+    ("rev-parse", Operands::Any, &["-q --abbrev-ref? --absolute-git-dir --git-common-dir --git-dir --is-inside-work-tree \
         --is-shallow-repository --quiet --short? --show-cdup --show-prefix --show-toplevel --symbolic-full-name --verify"]),
     ("merge-base", Operands::Any, &["-a --all --fork-point --is-ancestor"]),
     ("describe", Operands::Any, &["--abbrev? --all --always --contains --dirty? --exact-match --long --match= --tags"]),
@@ -82,7 +90,7 @@ const COMMANDS: &[(&str, Operands, Spec)] = &[
     ("worktree list", Operands::None, &["-v --porcelain"]),
     ("submodule status", Operands::None, &[]),
     ("count-objects", Operands::None, &["-Hv"]),
-    ("config", Operands::Among("user.name user.email remote.origin.url"), &["--get"]),
+    ("config", Operands::Among("user.name user.email remote.origin.url init.defaultBranch core.autocrlf"), &["--get"]),
     ("version", Operands::None, &[]),
 ];
 

@@ -4,10 +4,11 @@ mod git;
 pub mod programs;
 mod scripts;
 
-use super::expand::{Arg, shown};
+use super::expand::{Arg, PIPE_PATH, shown};
 use super::flags::{Parsed, is_among};
-use super::world::{Outcome, World};
-use super::{Context, Input, Judge, Judged};
+use super::syntax::Block;
+use super::world::{Outcome, World, Worlds};
+use super::{Context, Input, Judge, Judged, wildcard};
 use crate::policy::quote;
 pub use git::GLOBAL_FLAGS as GIT_GLOBAL_FLAGS;
 use programs::{Operands, Program};
@@ -18,9 +19,10 @@ const SETTINGS: &str = "LC_ALL=C LC_ALL=C.UTF-8 LC_ALL=en_US.UTF-8 LANG=C TZ=UTC
 const FIND_SWITCHES: &str = "( ) ! -a -and -o -or -not -depth -empty -executable -false -ls -print -print0 -prune -quit \
     -readable -true -xdev";
 const FIND_TESTS: &str = "-name -iname -path -ipath -wholename -regex -iregex -regextype -type -size -maxdepth \
-    -mindepth -mtime -mmin -ctime -cmin -newermt -perm -user -group -links -printf";
+    -mindepth -mtime -mmin -ctime -cmin -newermt -perm -user -group -links -lname -printf";
 
-const TEST_OPERATORS: &str = "-e -f -d -s -r -w -x -L -h";
+const FILE_TESTS: &str = "-e -f -d -s -r -w -x -L -h";
+const COMPARISONS: &str = "= == != -eq -ne -lt -le -gt -ge";
 
 const USE_GREP: &str = "Use the Grep tool to search folders: it leaves out secret files.";
 
@@ -32,13 +34,26 @@ impl Judge<'_> {
         world: &World,
         context: Context,
     ) -> Judged<Outcome> {
-        if let Some(setting) = settings.iter().find(|setting| args.is_empty() || !is_among(&setting.text, SETTINGS)) {
+        if args.is_empty() {
+            let mut world = world.clone();
+            for (name, value) in settings.iter().map(|setting| setting.text.split_once('=').unwrap_or_default()) {
+                check_variable(name)?;
+                world.variables.insert(name.to_owned(), Arg::new(value));
+            }
+            return Ok(Outcome::either(world));
+        }
+        if let Some(setting) = settings.iter().find(|setting| !is_among(&setting.text, SETTINGS)) {
             return Err(format!("This shell is read-only and cannot set {}. Leave it out.", quote(&setting.text)));
         }
-        let Some((name, rest)) = args.split_first() else { return Ok(Outcome::either(world.clone())) };
+        let (name, rest) = (&args[0], &args[1..]);
         let refused = |advice: &str| Err(format!("{} is not allowed in this read-only shell. {advice}", shown(args)));
-        if args.iter().any(|arg| arg.known().is_none()) {
-            return refused("Write its arguments out in full.");
+        let printed_from = match name.text.as_str() {
+            "echo" => 1,
+            "printf" => 2,
+            _ => args.len(),
+        };
+        if args.iter().take(printed_from).any(|arg| arg.known().is_none()) {
+            return refused("Run the inner command first, then write the arguments out in full.");
         }
         if name.pattern.is_some() || args.iter().any(|arg| arg.pattern.is_some() && arg.text.starts_with(['-', '+'])) {
             return refused("A wildcard there matches a name that is not a plain file argument. Start it with `./`.");
@@ -54,14 +69,14 @@ impl Judge<'_> {
             ("echo", _) => {
                 rest.iter().filter(|arg| arg.pattern.is_some()).try_for_each(|arg| self.check_listed(arg, world))?
             }
-            ("printf", [format, ..]) if !has_wildcard && scripts::is_harmless_printf(format) => {}
-            ("command", ["-v", _]) | ("date", [] | ["-u"]) => {}
-            ("date", [format] | ["-u", format]) if format.starts_with('+') => {}
-            ("test", [operator, _]) | ("[", [operator, _, "]"]) if is_among(operator, TEST_OPERATORS) => {
-                self.check_listed(&rest[1], world)?;
-            }
-            ("test", ["!", operator, _]) | ("[", ["!", operator, _, "]"]) if is_among(operator, TEST_OPERATORS) => {
-                self.check_listed(&rest[2], world)?;
+            ("printf", ["--", format, ..] | [format, ..]) if !has_wildcard && scripts::is_harmless_printf(format) => {}
+            ("command", ["-v", _]) | ("set", ["-e" | "-u" | "-eu"] | ["-o" | "-eo" | "-euo", "pipefail"]) => {}
+            ("date", _) if !has_wildcard && is_harmless_date(rest) => {}
+            ("test", _) if !has_wildcard => self.check_test(rest, world)?,
+            ("[", [.., "]"]) if !has_wildcard => self.check_test(&rest[..rest.len() - 1], world)?,
+            ("date", _) => return refused("Give it only `-u`, `--date=` and a `+format`."),
+            ("xargs", _) => {
+                return refused("Name the files, use a wildcard, or count lines with `find … -exec wc -l {} +`.");
             }
             ("find", _) => self.check_find(rest, world)?,
             ("git", _) => self.check_reading_git(args, world)?,
@@ -76,6 +91,58 @@ impl Judge<'_> {
             },
         }
         Ok(Outcome::either(world.clone()))
+    }
+
+    /// A wildcard's matches come in an order that depends on the locale, so no round may affect the next.
+    pub fn read_only_loop(
+        &self,
+        variable: &str,
+        values: &[Arg],
+        block: &Block,
+        world: &World,
+        context: Context,
+    ) -> Judged<Worlds> {
+        check_variable(variable)?;
+        if values.is_empty() {
+            self.refuse_if_read_only("loop without a list of values")?;
+        }
+        let mut after = world.clone();
+        // Bash may match fewer names than we do, and with none it passes the pattern itself.
+        let mut unmatched: Vec<_> = values.iter().filter_map(|value| value.pattern.as_deref()).collect();
+        unmatched.dedup();
+        let unmatched: Vec<_> = unmatched.into_iter().map(|pattern| Arg::new(wildcard::unescape(pattern))).collect();
+        for value in values.iter().chain(&unmatched) {
+            if value.pattern.is_some() {
+                self.check_listed(value, world)?;
+            }
+            let start = world.with_variable(variable, Arg::new(&value.text));
+            for end in self.in_turn(block, start.clone().into(), context)?.0 {
+                let changes =
+                    |(name, value): (&String, &Arg)| name != variable && end.variables.get(name) != Some(value);
+                if end.folder != start.folder || start.variables.iter().any(changes) {
+                    self.refuse_if_read_only("let a loop change the folder, or a variable from outside it")?;
+                }
+            }
+        }
+        after.variables.remove(variable);
+        Ok(after.into())
+    }
+
+    /// Tests of a file or of plain text, joined by `-a` or `-o`.
+    fn check_test(&self, args: &[Arg], world: &World) -> Judged {
+        for test in args.split(|arg| is_among(&arg.text, "-a -o")) {
+            let is_plain = |arg: &Arg| !arg.text.starts_with('-') && !is_among(&arg.text, "! ( )");
+            match &test[usize::from(test.first().is_some_and(|first| first.text == "!"))..] {
+                [operator, path] if is_among(&operator.text, FILE_TESTS) && is_plain(path) => {
+                    self.check_listed(path, world)?
+                }
+                [operator, text] if is_among(&operator.text, "-n -z") && is_plain(text) => {}
+                [left, operator, right]
+                    if is_among(&operator.text, COMPARISONS) && is_plain(left) && is_plain(right) => {}
+                _ => return Err("This read-only shell runs only simple tests, such as `[ -f file ]`.".to_owned()),
+            }
+        }
+        Ok(())
     }
 
     fn check_program(&self, program: &Program, args: &[Arg], world: &World, input: Input) -> Judged {
@@ -117,14 +184,16 @@ impl Judge<'_> {
             Operands::Search if files.is_empty() && args[0].text.ends_with("rg") && !matches!(input, Input::Pipe) => {
                 refused(USE_GREP)
             }
-            operands => named.filter(|file| file.text != "-" && !self.is_stream(file)).try_for_each(|file| {
-                let place = world.place(file)?;
-                self.policy.check_read(&place)?;
-                if matches!(operands, Operands::Search | Operands::PlainFiles) && place.real.is_dir() {
-                    return refused(&format!("{} is a folder. {USE_GREP}", quote(&file.text)));
-                }
-                Ok(())
-            }),
+            operands => named
+                .filter(|file| file.text != "-" && file.text != PIPE_PATH && !self.is_stream(file))
+                .try_for_each(|file| {
+                    let place = world.place(file)?;
+                    self.policy.check_read(&place)?;
+                    if matches!(operands, Operands::Search | Operands::PlainFiles) && place.real.is_dir() {
+                        return refused(&format!("{} is a folder. {USE_GREP}", quote(&file.text)));
+                    }
+                    Ok(())
+                }),
         }
     }
 
@@ -136,7 +205,14 @@ impl Judge<'_> {
 
     fn check_find(&self, args: &[Arg], world: &World) -> Judged {
         let is_start = |arg: &&Arg| !arg.text.starts_with('-') && !matches!(&*arg.text, "(" | "!");
-        let (starts, expression) = args.split_at(args.iter().take_while(is_start).count());
+        let (starts, mut expression) = args.split_at(args.iter().take_while(is_start).count());
+        // A count, like a size, shows nothing that a file holds.
+        if let Some((before, last)) = expression.split_last_chunk::<5>()
+            && last.iter().all(|arg| arg.pattern.is_none())
+            && let ["-exec", "wc", "-l" | "-c" | "-w", "{}", "+" | ";"] = last.each_ref().map(|arg| arg.text.as_str())
+        {
+            expression = before;
+        }
         starts
             .iter()
             .chain(starts.is_empty().then_some(&Arg::new(".")))
@@ -145,6 +221,9 @@ impl Judge<'_> {
         while let Some(word) = words.next() {
             let value = if is_among(&word.text, FIND_SWITCHES) { None } else { words.next() };
             match value {
+                None if !is_among(&word.text, FIND_SWITCHES) && is_among(&word.text, FIND_TESTS) => {
+                    return Err(format!("`find` needs a value after {}.", quote(&word.text)));
+                }
                 Some(path) if word.text == "-newer" => self.check_listed(path, world)?,
                 _ if !is_among(&word.text, FIND_SWITCHES) && !is_among(&word.text, FIND_TESTS) => {
                     let word = quote(&word.text);
@@ -163,4 +242,20 @@ impl Judge<'_> {
         }
         Ok(())
     }
+}
+
+/// The variables that steer Bash and other programs are in capitals, but for proxies, which nothing here uses.
+fn check_variable(name: &str) -> Judged {
+    let is_own = name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_own {
+        return Ok(());
+    }
+    Err(format!("This shell is read-only and cannot set {}. Use a plain name in lower case.", quote(name)))
+}
+
+/// An operand that is no `+format` would set the clock, as would `-d` on older BSDs when run by root.
+fn is_harmless_date(args: &[Arg]) -> bool {
+    let parsed = Parsed::new(args, &["-Ru -I? --date= --iso-8601? --rfc-3339= --utc"]);
+    parsed.unlisted().is_none() && parsed.operands.iter().all(|arg| arg.text.starts_with('+'))
 }

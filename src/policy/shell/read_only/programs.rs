@@ -39,8 +39,8 @@ const fn program(names: &'static str, operands: Operands, flags: &'static str) -
 #[rustfmt::skip]
 const PROGRAMS: &[Program] = &[
     program("ls", Paths, "-1AaCdFGghiklmnoprRSsTtUuXx --all --almost-all --classify --color? --directory --full-time \
-        --group-directories-first --human-readable --recursive --reverse --sort= --time-style="),
-    program("tree", Paths, "-aCdDfFhinprst -LIP= --dirsfirst --du --gitignore --noreport --prune --charset= --filelimit="),
+        --group-directories-first --human-readable --recursive --ignore= --reverse --sort= --time-style="),
+    program("tree", Paths, "-aCdDfFhinprst -LIP= --dirsfirst --filesfirst --du --gitignore --noreport --prune --charset= --filelimit="),
     program("du", Paths, "-achkmsx -d= --all --apparent-size --exclude= --human-readable --max-depth= --summarize --total"),
     program("df", Paths, "-hHikP"),
     program("stat", Paths, "-ftx -c= --format= --printf="),
@@ -52,8 +52,13 @@ const PROGRAMS: &[Program] = &[
     program("tac rev", Files, ""),
     program("cut", Files, "-s -bcdf= --characters= --complement --delimiter= --fields= --output-delimiter="),
     program("sort", Files, "-bcdfghMnrsuVz -kt= --human-numeric-sort --ignore-case --key= --numeric-sort --reverse \
-        --stable --unique --version-sort"),
+        --field-separator= --stable --unique --version-sort"),
     program("uniq", OneFile, "-cdiu -fs= --count --ignore-case --repeated --unique"),
+    program("xxd", OneFile, "-p"),
+    program("base64 md5", Files, ""),
+    program("expand", Files, "-t="),
+    program("fmt", Files, "-w="),
+    program("join", Files, "-12aejtv="),
     program("comm", Files, "-123"),
     program("paste", Files, "-s -d="),
     program("column", Files, "-tx -cs="),
@@ -68,19 +73,23 @@ const PROGRAMS: &[Program] = &[
     program("diff", PlainFiles, "-abBciNqsuwy -UW= --brief --color? --ignore-all-space --side-by-side --unified?"),
     program("grep egrep fgrep", Search, "-# -abcEFGHhIiLlnoPqsvwxz -ABCem= --after-context= --before-context= --color? \
         --context? --count --extended-regexp --files-with-matches --fixed-strings --ignore-case --invert-match \
-        --line-number --max-count= --no-filename --only-matching --quiet --regexp= --with-filename --word-regexp"),
-    program("rg", Search, "-cFHIilNnoPqSsUvwx -ABCegmt= --color= --context= --count --files --fixed-strings --glob= \
-        --hidden --ignore-case --line-number --max-count= --no-heading --regexp= --type="),
-    program("sed", Script(scripts::is_harmless_sed), "-Enr -e= --expression= --quiet --regexp-extended"),
+        --line-number --max-count= --no-filename --only-matching --quiet --regexp= --with-filename --word-regexp \
+        --exclude= --exclude-dir= --files-without-match --include= --line-regexp --no-messages --perl-regexp --text"),
+    program("rg", Search, "-cFHIilNnoPqSsUvwx -ABCegMmTt= --color= --context= --count --files --fixed-strings --glob= \
+        --hidden --ignore-case --line-number --max-count= --no-heading --regexp= --type= --files-with-matches \
+        --invert-match --max-columns= --max-depth= --multiline --no-filename --no-ignore --only-matching --smart-case \
+        --sort= --with-filename --word-regexp"),
+    program("sed", Script(scripts::is_harmless_sed), "-Enrs -e= --expression= --quiet --regexp-extended"),
     program("awk", Script(scripts::is_harmless_awk), "-Fv="),
-    program("jq", Script(scripts::is_harmless_jq), "-aCcejMnRrSs --compact-output --raw-output --slurp --sort-keys --tab"),
+    program("jq", Script(scripts::is_harmless_jq), "-aCcejMnRrSs --compact-output --raw-output --slurp --sort-keys --tab \
+        --arg== --argjson== --exit-status --indent= --join-output --null-input --raw-input"),
     program("tr", Text, "-cCds"),
     program("basename dirname", Text, "-a -s="),
     program("seq", Text, "-w -s="),
     program("which type", Text, "-a"),
     program("pwd", Text, "-LP"),
     program("uname", Text, "-amnprsv"),
-    program("true false : whoami nproc", Text, ""),
+    program("true false : whoami nproc id", Text, ""),
 ];
 
 pub fn find(name: &str) -> Option<&'static Program> {

@@ -1,6 +1,6 @@
 //! The parts of sed, awk, jq and printf that only turn input into output.
 
-/// Addresses with `p`, `d`, `q`, `=` or `s`. The rest of sed can read files, write them and run commands.
+/// Addresses with `s`, `y` or a command that takes no argument. The rest of sed can read files, write them and run commands.
 pub fn is_harmless_sed(script: &str) -> bool {
     let mut rest = script;
     while let Some(after) = sed_command(rest) {
@@ -19,10 +19,18 @@ fn sed_command(script: &str) -> Option<&str> {
         rest = rest.trim_start_matches(|c: char| c.is_ascii_digit() || " ,$+~!{};\n".contains(c));
         let Some(pattern) = rest.strip_prefix('/') else { break };
         rest = past_delimiter(pattern, '/', true)?;
+        rest = rest.strip_prefix('I').unwrap_or(rest);
     }
     let mut characters = rest.chars();
     rest = match characters.next() {
-        None | Some('p' | 'd' | 'q' | '=') => characters.as_str(),
+        None | Some('p' | 'P' | 'd' | 'D' | 'n' | 'N' | 'g' | 'G' | 'h' | 'H' | 'x' | 'l' | 'q' | '=') => {
+            characters.as_str()
+        }
+        Some('y') => {
+            let lists = characters.as_str().strip_prefix('/')?;
+            let rest = past_delimiter(past_delimiter(lists, '/', false)?, '/', false)?;
+            Some(rest).filter(|rest| !lists[..lists.len() - rest.len()].contains('['))?
+        }
         Some('s') => {
             let delimiter = characters.next().filter(|delimiter| "/|#,:@!%".contains(*delimiter))?;
             let flags = past_delimiter(past_delimiter(characters.as_str(), delimiter, true)?, delimiter, false)?;
@@ -62,16 +70,49 @@ fn past_delimiter(text: &str, delimiter: char, is_regex: bool) -> Option<&str> {
     }
 }
 
-/// `>` and `|` redirect only after `print` or `printf`; before those, they compare.
+/// `>` and `|` redirect only in a `print` or `printf` statement; elsewhere, they compare.
 pub fn is_harmless_awk(script: &str) -> bool {
-    const REACH_OUT: [&str; 9] =
-        ["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "PROCINFO", "extension", "@", "\\\n"];
-    let redirects = script.split_once("print").is_some_and(|(_, after)| after.contains(['>', '|']));
-    !redirects && !REACH_OUT.iter().any(|word| script.contains(word))
+    const REACH_OUT: [&str; 8] = ["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "PROCINFO", "extension", "@"];
+    let (code, unsure) = awk_code(script);
+    let redirects = |statement: &str| {
+        statement.split_once("print").is_some_and(|(_, after)| after.replace("||", "").contains(['>', '|']))
+    };
+    let (ended, last) = code.rsplit_once([';', '}']).unwrap_or(("", &code));
+    let last = last.to_owned() + unsure;
+    !script.contains("\\\n")
+        && !ended
+            .split([';', '}'])
+            .chain([&*last])
+            .any(|statement| redirects(statement) || REACH_OUT.iter().any(|word| statement.contains(word)))
+}
+
+/// The start of `script` with its strings and regular expressions emptied, and the rest from where that is no longer
+/// certain: a `/` that may divide, or a comment.
+fn awk_code(script: &str) -> (String, &str) {
+    let mut code = String::new();
+    let mut rest = script;
+    while let Some(at) = rest.find(['"', '/', '#']) {
+        code.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let last = code.trim_end_matches([' ', '\t']).chars().next_back();
+        let after = match rest.as_bytes()[0] {
+            b'"' => past_delimiter(&rest[1..], '"', false),
+            b'/' if last.is_none_or(|last| "{};(,~!&|".contains(last)) => past_delimiter(&rest[1..], '/', true),
+            _ => None,
+        };
+        let Some(after) = after else { return (code, rest) };
+        code.push_str("\"\"");
+        rest = after;
+    }
+    (code + rest, "")
 }
 
 /// jq can show the environment and load files as modules. After a dot, the same words are only keys.
 pub fn is_harmless_jq(script: &str) -> bool {
+    // With no escape or comment, every other piece between quotes is plain text.
+    let code =
+        script.split('"').step_by(if script.contains(['\\', '#']) { 1 } else { 2 }).collect::<Vec<_>>().join(" ");
+    let script = code.as_str();
     let is_name = |c: char| c.is_ascii_alphabetic() || c == '_';
     ["env", "ENV", "import", "include", "modulemeta"].iter().flat_map(|word| script.match_indices(word)).all(
         |(at, word)| {
@@ -88,5 +129,8 @@ pub fn is_harmless_printf(format: &str) -> bool {
     let plain = |spec: &str| {
         spec.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c)).starts_with(['s', 'd', 'f', 'x'])
     };
-    !format.starts_with("-v") && format != "--" && format.replace("%%", "").split('%').skip(1).all(plain)
+    !format.starts_with("-v")
+        && format != "--"
+        && !format.contains('\0')
+        && format.replace("%%", "").split('%').skip(1).all(plain)
 }

@@ -4,12 +4,16 @@
 //! word or a line ends and what a redirection belongs to. So those are read again from the text, and a script on which
 //! the two readings disagree is refused.
 
+mod here_document;
 mod steps;
 mod tree;
 mod word;
 
+use std::rc::Rc;
+
 use crate::policy::Judged;
-pub use word::{EMPTY_QUOTES, Part, Word, push_quoted};
+use here_document::Source;
+pub use word::{EMPTY_QUOTES, Part, Trim, Word, push_quoted};
 
 /// Linux passes no longer argument to `bash -c`.
 const MAX_SCRIPT_BYTES: usize = 128 << 10;
@@ -49,8 +53,10 @@ pub struct Block {
 pub enum BlockKind {
     Group,
     Subshell,
-    /// `if`, `case`, `[[`, `((` or a function: each part may or may not run.
+    /// `if`, `case`, `[[` or `((`: each part may or may not run.
     Branches,
+    /// A definition, which has a name and a body in place of parts.
+    Function(String, Rc<Script>),
     While,
     For(String),
 }
@@ -58,6 +64,8 @@ pub enum BlockKind {
 pub struct Redirect {
     pub kind: RedirectKind,
     pub target: Word,
+    /// Whether it replaces standard input.
+    pub is_input: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,8 +86,10 @@ pub fn parse(source: &str, depth: usize) -> Judged<Script> {
     if source.contains(['\0', EMPTY_QUOTES]) {
         return Err("The command holds a control character. Leave it out.".to_owned());
     }
-    let tree = tree::parse(source).ok_or_else(unreadable)?;
-    steps::read(source, 0..source.len(), vec![tree.root_node()], depth)
+    let source = Source::without_documents(source)?;
+    let tree = tree::parse(source.as_bytes()).ok_or_else(unreadable)?;
+    let script = steps::read(&source, 0..source.len(), vec![tree.root_node()], depth)?;
+    if source.is_all_claimed() { Ok(script) } else { Err(unreadable()) }
 }
 
 pub fn deeper(depth: usize) -> Judged<usize> {

@@ -2,9 +2,11 @@
 
 use std::mem;
 use std::ops::Range;
+use std::rc::Rc;
 
 use tree_sitter::Node;
 
+use super::here_document::{HereDocument, Source};
 use super::tree::children;
 use super::word::{self, Word};
 use super::{Block, BlockKind, Joint, Redirect, RedirectKind, Script, Step, deeper, unreadable};
@@ -17,7 +19,7 @@ const KEYWORDS: [&str; 19] = [
 ];
 
 /// Reads `nodes`, which are all that `range` of `source` holds.
-pub fn read(source: &str, range: Range<usize>, nodes: Vec<Node>, depth: usize) -> Judged<Script> {
+pub fn read(source: &Source, range: Range<usize>, nodes: Vec<Node>, depth: usize) -> Judged<Script> {
     let mut reader = Reader {
         source,
         depth: deeper(depth)?,
@@ -26,7 +28,8 @@ pub fn read(source: &str, range: Range<usize>, nodes: Vec<Node>, depth: usize) -
         step: Step::default(),
         pieces: Vec::new(),
         redirect: None,
-        here_document: None,
+        document: None,
+        documents_follow: None,
     };
     // A long `a && b && …` is a deep tree, so the walk keeps its own stack.
     let mut pending = nodes;
@@ -40,7 +43,7 @@ pub fn read(source: &str, range: Range<usize>, nodes: Vec<Node>, depth: usize) -
     }
     reader.skip_to(range.end)?;
     reader.end_step(Joint::Then)?;
-    if reader.here_document.is_some() { Err(unreadable()) } else { Ok(reader.script) }
+    if reader.documents_follow.is_some() { Err(unreadable()) } else { Ok(reader.script) }
 }
 
 fn is_only_grouping(node: Node, source: &str) -> bool {
@@ -56,7 +59,6 @@ fn is_only_grouping(node: Node, source: &str) -> bool {
         | "unset_command"
         | "variable_assignments"
         | "file_redirect"
-        | "heredoc_redirect"
         | "herestring_redirect"
         | "unary_expression"
         | "binary_expression" => true,
@@ -71,7 +73,7 @@ fn opens_with(node: Node, source: &str, token: &str) -> bool {
 }
 
 struct Reader<'a> {
-    source: &'a str,
+    source: &'a Source<'a>,
     depth: usize,
     /// The end of the last token.
     at: usize,
@@ -79,18 +81,12 @@ struct Reader<'a> {
     step: Step,
     /// The touching nodes of the word being read.
     pieces: Vec<Node<'a>>,
-    /// An operator that awaits its target.
-    redirect: Option<RedirectKind>,
-    here_document: Option<HereDocument<'a>>,
-}
-
-struct HereDocument<'a> {
-    /// Its step, and its place among that step's redirections.
-    owner: (usize, usize),
-    strips_tabs: bool,
-    delimiter: &'a str,
-    body: Option<Node<'a>>,
-    body_start: Option<usize>,
+    /// An operator that awaits its target, and whether it replaces standard input.
+    redirect: Option<(RedirectKind, bool)>,
+    /// The here-document that is that target.
+    document: Option<&'a HereDocument<'a>>,
+    /// Where this line must end, since here-documents were taken from after it.
+    documents_follow: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -99,19 +95,10 @@ impl<'a> Reader<'a> {
     }
 
     fn take(&mut self, node: Node<'a>) -> Judged {
-        match (node.kind(), &mut self.here_document) {
-            ("heredoc_body", Some(document)) => {
-                document.body = Some(node);
-                return Ok(());
-            }
-            ("heredoc_end", _) => return self.end_here_document(node),
-            ("\n", _) => return Ok(()),
-            _ => {}
+        if node.kind() == "\n" {
+            return Ok(());
         }
         self.skip_to(word::start_of(node, self.source))?;
-        if self.here_document.as_ref().is_some_and(|document| document.body_start.is_some()) {
-            return Err(unreadable());
-        }
         self.at = node.end_byte();
         match node.kind() {
             "comment" if self.pieces.is_empty() => Ok(()),
@@ -120,30 +107,23 @@ impl<'a> Reader<'a> {
             "||" => self.end_step(Joint::Or),
             "|" | "|&" => self.end_step(Joint::Pipe),
             "&" => self.end_step(Joint::Background),
-            "<" => self.start_redirect(RedirectKind::Read),
-            ">" | ">>" | ">|" => self.start_redirect(RedirectKind::Write),
-            "&>" | "&>>" => self.end_word().and_then(|()| self.start_redirect(RedirectKind::Write)),
-            ">&" | "<&" => self.start_redirect(RedirectKind::Duplicate),
-            ">&-" | "<&-" => self.end_descriptor(),
-            "<<<" => self.start_redirect(RedirectKind::Text),
-            "<<" | "<<-" if self.here_document.is_none() => {
-                self.end_descriptor()?;
-                let owner = (self.script.len(), self.step.redirects.len());
-                self.step.redirects.push(Redirect { kind: RedirectKind::Text, target: Word::default() });
-                let strips_tabs = node.kind() == "<<-";
-                self.here_document =
-                    Some(HereDocument { owner, strips_tabs, delimiter: "", body: None, body_start: None });
+            "<" => {
+                self.start_redirect(RedirectKind::Read, true)?;
+                self.document = self.source.claim(self.at - 1);
+                self.documents_follow = self.documents_follow.or(self.document.map(|document| document.line_end));
                 Ok(())
             }
-            "heredoc_start" => {
-                let delimiter = self.text(node.byte_range())?;
-                self.here_document.as_mut().ok_or_else(unreadable)?.delimiter = delimiter;
-                if self.text(self.at..self.source.len())?.starts_with([' ', '\t', '\n']) {
-                    Ok(())
-                } else {
-                    Err(unreadable())
-                }
+            ">" | ">>" | ">|" => self.start_redirect(RedirectKind::Write, false),
+            "&>" | "&>>" => self.end_word().and_then(|()| self.start_redirect(RedirectKind::Write, false)),
+            operator @ (">&" | "<&") => self.start_redirect(RedirectKind::Duplicate, operator == "<&"),
+            operator @ (">&-" | "<&-") => {
+                let is_input = self.end_descriptor(operator == "<&-")?;
+                let target = Word::literal("-");
+                self.step.redirects.push(Redirect { kind: RedirectKind::Duplicate, target, is_input });
+                Ok(())
             }
+            "<<<" => self.start_redirect(RedirectKind::Text, true),
+            "<<" | "<<-" | "heredoc_redirect" => Err(unreadable()),
             "subshell"
             | "compound_statement"
             | "if_statement"
@@ -168,8 +148,8 @@ impl<'a> Reader<'a> {
                 b' ' | b'\t' => self.end_word()?,
                 b'\n' => {
                     self.end_step(Joint::Then)?;
-                    if let Some(document) = &mut self.here_document {
-                        document.body_start.get_or_insert(end - gap.len());
+                    if self.documents_follow.take().is_some_and(|line_end| line_end + 1 != end - gap.len()) {
+                        return Err(unreadable());
                     }
                 }
                 b'\\' if gap.next() == Some(b'\n') => {}
@@ -189,7 +169,13 @@ impl<'a> Reader<'a> {
         let word = word::read(self.source, range, &mem::take(&mut self.pieces), self.depth)?;
         let is_first = self.step.words.is_empty();
         match (self.redirect.take(), word.bare()) {
-            (Some(kind), _) => self.step.redirects.push(Redirect { kind, target: word }),
+            (Some((kind, is_input)), _) => {
+                let (kind, target) = match self.document.take() {
+                    Some(document) => (RedirectKind::Text, word::read_document(document, self.depth)?),
+                    None => (kind, word),
+                };
+                self.step.redirects.push(Redirect { kind, target, is_input });
+            }
             _ if self.step.block.is_some() => return Err(unreadable()),
             (None, Some("!")) if is_first => self.step.negated ^= true,
             (None, Some(name)) if is_first && KEYWORDS.contains(&name) => return Err(unreadable()),
@@ -198,23 +184,24 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Ends the word before a redirection. Digits there are a descriptor, and `{name}` would assign to a variable.
-    fn end_descriptor(&mut self) -> Judged {
+    /// Ends the word before a redirection, and tells whether that replaces standard input. Digits there are a
+    /// descriptor, and `{name}` would assign to a variable.
+    fn end_descriptor(&mut self, mut is_input: bool) -> Judged<bool> {
         let before =
             self.word_range().map(|range| self.text(range)).transpose()?.unwrap_or_default().replace("\\\n", "");
-        let is_descriptor = before.bytes().all(|byte| byte.is_ascii_digit()) && before.len() < 10;
-        if is_descriptor && self.redirect.is_none() {
+        let is_descriptor = !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit());
+        if is_descriptor && before.len() < 10 && self.redirect.is_none() {
+            is_input = before.bytes().all(|digit| digit == b'0');
             self.pieces.clear();
-        } else if before.starts_with('{') {
+        } else if is_descriptor || before.starts_with('{') {
             return Err(unreadable());
         }
         self.end_word()?;
-        if self.redirect.is_some() { Err(unreadable()) } else { Ok(()) }
+        if self.redirect.is_some() { Err(unreadable()) } else { Ok(is_input) }
     }
 
-    fn start_redirect(&mut self, kind: RedirectKind) -> Judged {
-        self.end_descriptor()?;
-        self.redirect = Some(kind);
+    fn start_redirect(&mut self, kind: RedirectKind, is_input: bool) -> Judged {
+        self.redirect = Some((kind, self.end_descriptor(is_input)?));
         Ok(())
     }
 
@@ -230,36 +217,6 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Finds the body as Bash does, and insists that the tree ends it at the same line.
-    fn end_here_document(&mut self, end: Node) -> Judged {
-        let header = self.text(self.at..end.start_byte())?;
-        let line_end =
-            header.match_indices('\n').find(|&(at, _)| !header[..at].ends_with('\\')).ok_or_else(unreadable)?;
-        self.skip_to(self.at + line_end.0 + 1)?;
-        let document = self.here_document.take().ok_or_else(unreadable)?;
-        let name = document.delimiter.trim_start_matches(['\'', '"', '\\']).trim_end_matches(['\'', '"']);
-        let is_last = |line: &str| name == if document.strips_tabs { line.trim_start_matches('\t') } else { line };
-        let expands = name == document.delimiter;
-
-        let start = document.body_start.ok_or_else(unreadable)?;
-        let rest = self.text(start..self.source.len())?;
-        let length: usize = rest.split('\n').take_while(|line| !is_last(line)).map(|line| line.len() + 1).sum();
-        let (body, after) = rest.split_at_checked(length).ok_or_else(unreadable)?;
-        self.at = start + length + after.find('\n').unwrap_or(after.len());
-        let ends_elsewhere = expands && (body.ends_with("\\\n") || body.replace("\\\n", "").split('\n').any(is_last));
-        let is_plain =
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-        if self.at != end.end_byte() || ends_elsewhere || !is_plain {
-            return Err(unreadable());
-        }
-        let step = self.script.get_mut(document.owner.0).ok_or_else(unreadable)?;
-        step.redirects[document.owner.1].target = match expands {
-            true => word::read_document(self.source, start..start + length, document.body.as_slice(), self.depth)?,
-            false => Word::literal(body),
-        };
-        Ok(())
-    }
-
     fn take_block(&mut self, node: Node<'a>) -> Judged {
         self.end_word()?;
         // `time` is the one word that may stand before a block.
@@ -272,6 +229,8 @@ impl<'a> Reader<'a> {
             _ if is_expression => BlockKind::Branches,
             ("subshell", _) => BlockKind::Subshell,
             ("compound_statement", _) => BlockKind::Group,
+            // `select` is the same node, and may set its variable to anything.
+            _ if opens_with(node, self.source, "select") && node.kind() == "for_statement" => return Err(unreadable()),
             ("for_statement", Some(variable)) => BlockKind::For(self.text(variable.byte_range())?.to_owned()),
             ("while_statement" | "c_style_for_statement", _) => BlockKind::While,
             _ => BlockKind::Branches,
@@ -281,6 +240,10 @@ impl<'a> Reader<'a> {
             self.step.words.push(word::read_opaque(self.source, node, self.depth)?);
         } else {
             self.take_parts(node, &mut block.parts)?;
+        }
+        if let Some(name) = node.child_by_field_name("name").filter(|_| node.kind() == "function_definition") {
+            let body = block.parts.drain(..).flatten().collect();
+            block.kind = BlockKind::Function(self.text(name.byte_range())?.trim().to_owned(), Rc::new(body));
         }
         self.step.block = Some(block);
         Ok(())

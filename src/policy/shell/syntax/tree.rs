@@ -10,7 +10,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 const MAX_PARSE_TIME: Duration = Duration::from_millis(500);
 
 /// An ordinary character of a word, to the grammar.
-const PLAIN: u8 = b'%';
+pub const PLAIN: u8 = b'%';
 
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new({
@@ -21,7 +21,7 @@ thread_local! {
 }
 
 /// `None` for a tree with any error: the parser recovers by dropping text, which the shell would still run.
-pub fn parse(source: &str) -> Option<Tree> {
+pub fn parse(source: &[u8]) -> Option<Tree> {
     let text = masked(source);
     let deadline = Instant::now() + MAX_PARSE_TIME;
     let mut progress = |state: &ParseState| {
@@ -37,19 +37,19 @@ pub fn parse(source: &str) -> Option<Tree> {
 
 /// Hides, byte for byte, what is plain text to Bash but trips the grammar: it takes `\r` and `\ ` for spaces, and its
 /// scanner hands wide characters to `isdigit`, which reads out of bounds.
-fn masked(source: &str) -> Vec<u8> {
+fn masked(source: &[u8]) -> Vec<u8> {
     let is_ordinary = |byte: u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\t' | b'\n');
-    let mut text: Vec<u8> = source.bytes().map(|byte| if is_ordinary(byte) { byte } else { PLAIN }).collect();
+    let mut text: Vec<u8> = source.iter().map(|&byte| if is_ordinary(byte) { byte } else { PLAIN }).collect();
     let mut at = 0;
     while at + 1 < text.len() {
         if text[at] == b'\\' {
-            // These keep a meaning: a quote may close single quotes, and `<<\EOF` must still match its last line.
-            if !matches!(text[at + 1], b'\'' | b'\n') && !text[..at].ends_with(b"<<") {
+            // These keep a meaning: a quote may close single quotes, and a line break may end a comment.
+            if !matches!(text[at + 1], b'\'' | b'\n') {
                 text[at..at + 2].fill(PLAIN);
             }
             at += 1;
         } else if text[at..].starts_with(b" - ") {
-            // The grammar fails on `python - <<EOF`.
+            // The grammar fails on `python - <file`.
             text[at + 1] = PLAIN;
         }
         at += 1;

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::tree::children;
+use super::here_document::{self, HereDocument, Source};
+use super::tree::{self, children};
 use super::{Script, deeper, parse, steps, unreadable};
 use crate::policy::Judged;
 
@@ -21,11 +22,37 @@ pub enum Part {
     Variable {
         name: String,
         quoted: bool,
+        trim: Option<Trim>,
     },
-    /// A value that only running can tell, and the scripts that would run.
+    /// What `$(…)` prints. It is on one line, so all versions of Bash agree on where it ends.
+    Output {
+        script: Script,
+        quoted: bool,
+    },
+    /// Any other value that only running can tell, and the scripts that would run.
     Computed(Vec<Script>),
-    /// `<(…)` or `>(…)`.
-    Pipe(Script),
+    /// `<(…)` on one line.
+    PipeFrom(Script),
+    /// `>(…)`.
+    PipeTo(Script),
+}
+
+/// What `${name%pattern}` and its relatives cut off. The pattern's only wildcard is `*`.
+pub struct Trim {
+    pub from_end: bool,
+    pub longest: bool,
+    pub pattern: String,
+}
+
+impl Trim {
+    /// Reads up to the closing brace, and gives what follows it.
+    fn read(text: &str) -> Option<(Self, &str)> {
+        let operator = ["%%", "%", "##", "#"].into_iter().find(|operator| text.starts_with(operator))?;
+        let after = &text[operator.len()..];
+        let (pattern, rest) = after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && !"*./_-".contains(c))?);
+        let trim = Self { from_end: text.starts_with('%'), longest: operator.len() == 2, pattern: pattern.to_owned() };
+        Some((trim, rest.strip_prefix('}')?))
+    }
 }
 
 impl Word {
@@ -44,7 +71,10 @@ impl Word {
     pub fn assigns(&self) -> Option<&str> {
         let Some(Part::Pattern(start)) = self.0.first() else { return None };
         let (name, rest) = start.split_at(name_length(start));
-        (!name.is_empty() && (rest.starts_with('=') || rest.starts_with("+="))).then_some(name)
+        let ends_index =
+            |part: &Part| matches!(part, Part::Pattern(text) if text.contains("]=") || text.contains("]+="));
+        let sets_element = rest.starts_with('[') && self.0.iter().any(ends_index);
+        (!name.is_empty() && (rest.starts_with('=') || rest.starts_with("+=") || sets_element)).then_some(name)
     }
 
     fn pattern(&mut self) -> &mut String {
@@ -80,7 +110,7 @@ pub fn start_of(node: Node, source: &str) -> usize {
     node.start_byte() + text.len() - rest.len()
 }
 
-pub fn read(source: &str, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
+pub fn read(source: &Source, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
     let mut lexer = Lexer::new(source, range, nodes, depth)?;
     if lexer.rest.starts_with('#') {
         return Err(unreadable());
@@ -89,19 +119,26 @@ pub fn read(source: &str, range: Range<usize>, nodes: &[Node], depth: usize) -> 
     Ok(lexer.word)
 }
 
-/// The body of a here-document whose delimiter is not quoted.
-pub fn read_document(source: &str, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
-    let mut lexer = Lexer::new(source, range, nodes, depth)?;
+pub fn read_document(document: &HereDocument, depth: usize) -> Judged<Word> {
+    let body = document.body;
+    if !document.expands {
+        return Ok(Word::literal(body));
+    }
+    let source = Source::unchanged(format!("\"{body}\""));
+    let nests = ["$(", "${", "$["].iter().any(|opener| body.contains(opener));
+    let tree = nests.then(|| tree::parse(&here_document::as_string(body)).ok_or_else(unreadable)).transpose()?;
+    let root = tree.as_ref().map(|tree| tree.root_node());
+    let mut lexer = Lexer::new(&source, 1..1 + body.len(), root.as_slice(), depth)?;
     lexer.quoted(None)?;
     Ok(lexer.word)
 }
 
 /// Arithmetic, a test or a `${…}`: only the commands in it matter.
-pub fn read_opaque(source: &str, node: Node, depth: usize) -> Judged<Word> {
+pub fn read_opaque(source: &Source, node: Node, depth: usize) -> Judged<Word> {
     Ok(Word(vec![Part::Computed(scripts_in(source, node, depth)?)]))
 }
 
-fn scripts_in(source: &str, node: Node, depth: usize) -> Judged<Vec<Script>> {
+fn scripts_in(source: &Source, node: Node, depth: usize) -> Judged<Vec<Script>> {
     let mut scripts = Vec::new();
     let mut pending = vec![node];
     while let Some(node) = pending.pop() {
@@ -124,8 +161,12 @@ fn scripts_in(source: &str, node: Node, depth: usize) -> Judged<Vec<Script>> {
     Ok(scripts)
 }
 
+fn is_on_one_line(node: Node) -> bool {
+    node.start_position().row == node.end_position().row
+}
+
 /// The script in `$(…)`, `<(…)` or `>(…)`.
-fn substituted(source: &str, node: Node, depth: usize) -> Judged<Script> {
+fn substituted(source: &Source, node: Node, depth: usize) -> Judged<Script> {
     match children(node).as_slice() {
         [open, inside @ .., close] if close.kind() == ")" => {
             steps::read(source, open.end_byte()..close.end_byte() - 1, inside.to_vec(), depth)
@@ -150,17 +191,18 @@ fn backquoted(text: &str, depth: usize) -> Judged<(Script, &str)> {
 }
 
 struct Lexer<'a> {
-    source: &'a str,
+    source: &'a Source<'a>,
     rest: &'a str,
     end: usize,
     depth: usize,
+    has_braces: bool,
     /// The outermost nodes that nest, by where they start.
     nested: BTreeMap<usize, Node<'a>>,
     word: Word,
 }
 
 impl<'a> Lexer<'a> {
-    fn new(source: &'a str, range: Range<usize>, nodes: &[Node<'a>], depth: usize) -> Judged<Self> {
+    fn new(source: &'a Source<'a>, range: Range<usize>, nodes: &[Node<'a>], depth: usize) -> Judged<Self> {
         let rest = source.get(range.clone()).ok_or_else(unreadable)?;
         let mut nested = BTreeMap::new();
         let mut pending = if rest.contains(['(', '{', '[']) { nodes.to_vec() } else { Vec::new() };
@@ -172,7 +214,7 @@ impl<'a> Lexer<'a> {
                 _ => pending.extend(children(node)),
             }
         }
-        Ok(Self { source, rest, end: range.end, depth, nested, word: Word::default() })
+        Ok(Self { source, rest, end: range.end, depth, has_braces: rest.contains('{'), nested, word: Word::default() })
     }
 
     fn next(&mut self) -> Option<char> {
@@ -218,8 +260,13 @@ impl<'a> Lexer<'a> {
                 '$' => self.dollar(false)?,
                 '`' => self.backquotes()?,
                 '<' | '>' => {
-                    let script = substituted(self.source, self.nested_node()?, self.depth)?;
-                    self.word.0.push(Part::Pipe(script));
+                    let node = self.nested_node()?;
+                    let script = substituted(self.source, node, self.depth)?;
+                    self.word.0.push(match character {
+                        '>' => Part::PipeTo(script),
+                        _ if is_on_one_line(node) => Part::PipeFrom(script),
+                        _ => Part::Computed(vec![script]),
+                    });
                 }
                 '(' => {
                     let array = scripts_in(self.source, self.nested_node()?, self.depth)?;
@@ -294,6 +341,13 @@ impl<'a> Lexer<'a> {
 
     fn dollar(&mut self, quoted: bool) -> Judged {
         let braced = self.rest.strip_prefix('{').map(|inside| inside.split_at(name_length(inside)));
+        if let Some((name, rest)) = braced.filter(|(name, _)| !name.is_empty())
+            && let Some((trim, rest)) = Trim::read(rest)
+        {
+            self.rest = rest;
+            self.word.0.push(Part::Variable { name: name.to_owned(), quoted, trim: Some(trim) });
+            return Ok(());
+        }
         let (name, rest) = match braced {
             Some((name, rest)) if !name.is_empty() && rest.starts_with('}') => (name, &rest[1..]),
             _ if self.rest.starts_with(|next: char| next.is_ascii_digit() || "?$!#@*-".contains(next)) => {
@@ -301,16 +355,28 @@ impl<'a> Lexer<'a> {
             }
             _ => self.rest.split_at(name_length(self.rest)),
         };
-        // Bash joins lines before it reads a `$`.
-        if rest.starts_with("\\\n") && name.is_empty() {
+        // Bash joins lines before it reads a `$` or a name.
+        let joined = rest.strip_prefix("\\\n");
+        if joined.is_some_and(|next| name.is_empty() || !next.starts_with([' ', '\t'])) {
             return Err(unreadable());
         }
-        if !name.is_empty() {
+        // Braces expand first, so `$a{b,c}` is `$ab $ac`, and `{$,}a` is `$a a`.
+        let marks: &[char] = if name.is_empty() { &[',', '}'] } else { &['{', ',', '}'] };
+        if !quoted && braced.is_none() && rest.starts_with(marks) && self.has_braces {
             self.rest = rest;
-            self.word.0.push(Part::Variable { name: name.to_owned(), quoted });
+            self.word.0.push(Part::Computed(Vec::new()));
+        } else if !name.is_empty() {
+            self.rest = rest;
+            self.word.0.push(Part::Variable { name: name.to_owned(), quoted, trim: None });
         } else if self.rest.starts_with(['(', '{', '[']) {
-            let scripts = scripts_in(self.source, self.nested_node()?, self.depth)?;
-            self.word.0.push(Part::Computed(scripts));
+            let may_be_arithmetic = self.rest.starts_with("((");
+            let node = self.nested_node()?;
+            self.word.0.push(match node.kind() {
+                "command_substitution" if is_on_one_line(node) && !may_be_arithmetic => {
+                    Part::Output { script: substituted(self.source, node, self.depth)?, quoted }
+                }
+                _ => Part::Computed(scripts_in(self.source, node, self.depth)?),
+            });
         } else {
             push_quoted(self.word.pattern(), '$');
         }

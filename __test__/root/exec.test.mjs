@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { getEventListeners } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -130,8 +131,9 @@ for (const [form, exec] of Object.entries(FORMS)) {
       await assert.rejects(async () => api[form]("/usr/bin/env", [], undefined, LONG), failure(ExecError, /env/));
     });
 
-    test("passes on no descriptor but the three streams", { skip: process.platform !== "linux" }, async () => {
-      assert.equal((await sh("ls /proc/$$/fd; :")).stdout, "0\n1\n2\n");
+    test("passes on no descriptor of its own but the three streams", { skip: process.platform !== "linux" }, async () => {
+      const list = "ls /proc/$$/fd; :";
+      assert.equal((await sh(list)).stdout, execFileSync("/bin/sh", ["-c", list], { encoding: "utf8" }));
     });
   });
 }

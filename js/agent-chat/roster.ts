@@ -16,11 +16,13 @@ export interface AgentLineage {
 
 /** Reads the output of `agent ls --json`. Malformed rows are skipped, and unknown or mistyped optional fields dropped. */
 export function parseAgentRows(stdout: string): AgentRow[] {
-  // UTF-8 cannot carry a lone surrogate to Rust, but its JSON escape can.
-  const text =
-    typeof stdout === "string" ? stdout.replace(/\p{Cs}/gu, (lone) => JSON.stringify(lone).slice(1, -1)) : stdout;
+  const text = typeof stdout === "string" && !stdout.isWellFormed() ? escapeLoneSurrogates(stdout) : stdout;
   return unpackRows(native<Addon>().parseAgentRows(text));
 }
+
+/** UTF-8 cannot carry a lone surrogate to Rust, but its JSON escape can. One that follows a backslash stays invalid. */
+const escapeLoneSurrogates = (json: string): string =>
+  json.replace(/\\.|(\p{Cs})/gsu, (match, lone?: string) => (lone ? JSON.stringify(lone).slice(1, -1) : match));
 
 /** Whether `messageAgent` can reach this agent now. One that has exited needs `resumeAgent`. */
 export function receivesMessages(row: Pick<AgentRow, "presence"> & Partial<AgentRow>): boolean {

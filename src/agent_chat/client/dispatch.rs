@@ -8,7 +8,7 @@ use std::path::Path;
 use tokio::time::Instant;
 
 use super::shared_roster::Snapshot;
-use super::{Caller, Client, DispatchOutcome, Dispatched, IfExists, nothing_sent, refusal_reason};
+use super::{Caller, Client, DispatchOutcome, Dispatched, IfExists, refusal_reason};
 use crate::agent_chat::dispatch_error;
 use crate::agent_chat::options::{Spawn, SpawnTarget};
 use crate::agent_chat::roster::{Field, Row};
@@ -44,7 +44,7 @@ impl Client {
         may_join: bool,
     ) -> Result<DispatchOutcome> {
         let name = &spawn.target.peer_name;
-        let before = self.roster.fresh(caller).await.map_err(nothing_sent)?;
+        let before = self.rows_before_change(caller).await?;
         // Whether an agent that has exited still holds its name is for the broker to say.
         match before.newest(name).filter(|holder| !holder.has_ended()) {
             Some(holder) if may_join && is_same_job(holder, spawn) => return Ok(DispatchOutcome::Joined),
@@ -60,7 +60,7 @@ impl Client {
                 self.reconcile(caller, &spawn.target, &before, unknown).await
             }
             Err(taken) if may_join && refusal_reason(&taken).is_some_and(|reason| reason.contains(HELD)) => {
-                let after = self.roster.fresh(caller).await.map_err(nothing_sent)?;
+                let after = self.rows_before_change(caller).await?;
                 let holder = after.newest(name).filter(|holder| !holder.has_ended() && is_same_job(holder, spawn));
                 holder.map(|_| DispatchOutcome::Joined).ok_or(taken)
             }

@@ -30,7 +30,7 @@ use crate::error::{Class, Error, Result};
 use crate::process::Fault;
 use crate::text::Text;
 
-/// A read that one of our changes overtakes is made again, but a client that never rests must still answer.
+/// A read is made again if it is overtaken by a change or goes unanswered, but every call must end.
 const MOST_READS_PER_CALL: usize = 3;
 
 const GONE_PHRASES: [&str; 3] =
@@ -91,6 +91,17 @@ impl Client {
             lines: tidy(refusal_reason(&refusal).unwrap_or_default().split('\n')),
             outcome,
         })
+    }
+
+    /// Fresh rows to decide a change on. Many changes share one read, so one that goes unanswered is made again.
+    async fn rows_before_change(&self, caller: &Caller) -> Result<Arc<Snapshot>> {
+        for _ in 1..MOST_READS_PER_CALL {
+            match self.roster.fresh(caller).await {
+                Err(error) if error.class == Class::DispatchTimeoutError => {}
+                answered => return answered,
+            }
+        }
+        self.roster.fresh(caller).await.map_err(nothing_sent)
     }
 
     /// A change that needs no look at the roster.

@@ -49,7 +49,7 @@ impl Client {
 
     /// Resuming an agent that is only starting or reconnecting would put two processes on one conversation.
     async fn route(&self, caller: &Caller, Wake { name, wait, .. }: &Wake) -> Result<WakeRoute> {
-        let mut snapshot = self.roster.fresh(caller).await?;
+        let mut snapshot = self.rows_before_change(caller).await?;
         let deadline = Instant::now() + wait.wait_ms.map_or(self.settings.wake_wait, |wait| wait.duration());
         let poller = self.roster.poller();
         loop {

@@ -1,0 +1,157 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { observeAgentChatCalls } from "@titan-design/agent-dispatch";
+import { BrokerUnavailableError, createClient, DispatchTimeoutError } from "@titan-design/agent-dispatch/client";
+import { startHost } from "../root/support.mjs";
+import { eventually, isRunning } from "../support/index.mjs";
+import { connect, times } from "./support.mjs";
+
+const names = (rows) => rows.map(({ name }) => name);
+const reads = (fake) => fake.calls("ls").length;
+
+test("200 concurrent readers cause one read, and each gets rows of its own", async (t) => {
+  const { client, fake } = connect(t, { agents: [{ name: "a" }] });
+  const heard = [];
+  t.after(observeAgentChatCalls(({ verb }) => heard.push(verb)));
+  const rosters = await Promise.all(times(200, () => client.agents()));
+  assert.deepEqual(rosters.flatMap(names), Array(200).fill("a"));
+  rosters[0][0].name = "edited";
+  assert.equal((await client.agent("a")).name, "a");
+  assert.equal(await client.agent("b"), undefined);
+  assert.deepEqual([reads(fake), heard], [1, ["agent ls"]]);
+  await client.agents({ maxAgeMs: 0 });
+  assert.equal(reads(fake), 2);
+});
+
+test("a failure reaches every reader and is not kept", async (t) => {
+  const { client, fake } = connect(t);
+  fake.inject({ kind: "output", stdout: "not json" }, { times: 1 });
+  await Promise.all(times(5, () => assert.rejects(client.agents(), /invalid JSON/)));
+  assert.deepEqual(await client.agents(), []);
+});
+
+test("no caller gets rows from before a change that the client finished", async (t) => {
+  const { client, fake } = connect(t, { agents: [{ name: "a" }, { name: "b" }] });
+  await client.agents();
+  await client.retire("a", { force: true });
+  fake.inject({ kind: "slow-reply", ms: 1500 }, { verb: "ls", times: 1 });
+  const order = [];
+  const overtaken = client.agents().then((rows) => order.push(`early: ${names(rows)}`));
+  await eventually(() => reads(fake) === 2);
+  await client.retire("b", { force: true }).then(() => order.push("retired"));
+  assert.deepEqual(await client.agents(), []);
+  await overtaken;
+  assert.ok(["retired,early: ", "early: b,retired"].includes(order.join()), order.join());
+});
+
+test("a change that failed drops the roster too", async (t) => {
+  const { client, fake } = connect(t, { agents: [{ name: "a" }] });
+  await client.agents();
+  fake.inject({ kind: "lost-reply" }, { verb: "retire" });
+  await assert.rejects(client.retire("a", { force: true }), DispatchTimeoutError);
+  assert.deepEqual(await client.agents(), []);
+});
+
+test("an abort ends one caller, and the read only when nobody else waits", async (t) => {
+  const { client, fake } = connect(t, { agents: [{ name: "a" }] });
+  fake.inject({ kind: "delay", ms: 500 }, { times: 1 });
+  const stop = new AbortController();
+  const [leaving, staying] = [client.agents({ signal: stop.signal }), client.agents()];
+  await eventually(() => reads(fake) === 1);
+  stop.abort();
+  await assert.rejects(leaving, { name: "DispatchError", message: /aborted/ });
+  assert.deepEqual([names(await staying), reads(fake)], [["a"], 1]);
+
+  fake.inject({ kind: "delay", ms: 600_000 }, { times: 1 });
+  const last = new AbortController();
+  const alone = client.agents({ maxAgeMs: 0, signal: last.signal });
+  await eventually(() => reads(fake) === 2);
+  last.abort();
+  await assert.rejects(alone, /aborted/);
+  assert.deepEqual(names(await client.agents({ maxAgeMs: 0 })), ["a"]);
+  assert.equal(isRunning(fake.calls("ls")[1].pid), false);
+});
+
+test("100 waiters share one poll", async (t) => {
+  const agents = times(100, (index) => ({ name: `a${index}` }));
+  const { client, fake } = connect(t, { agents, pollMs: 100 });
+  const waits = Promise.all(agents.map(({ name }) => client.waitForExit(name)));
+  await eventually(() => reads(fake) >= 3);
+  for (const { name } of agents) fake.exit(name);
+  const rows = await waits;
+  assert.deepEqual(names(rows), names(agents));
+  assert.ok(rows.every(({ state }) => state === "exited"));
+  const starts = fake.calls("ls").map(({ at }) => at);
+  t.diagnostic(`${starts.length} reads`);
+  assert.ok(starts.slice(1).every((at, index) => at - starts[index] >= 100));
+});
+
+test("polls pause for twice as long as the last read took", async (t) => {
+  const { client, fake } = connect(t, { agents: [{ name: "a" }] });
+  fake.inject({ kind: "slow-reply", ms: 300 }, { times: 1 });
+  const wait = client.waitForExit("a");
+  await eventually(() => reads(fake) === 2);
+  fake.exit("a");
+  await wait;
+  const [first, second] = fake.calls("ls");
+  assert.ok(second.at - first.at >= 900);
+});
+
+test("a wait follows one agent, through failed reads, and not its successor", async (t) => {
+  const { client, fake } = connect(t, { agents: [{ name: "a" }] });
+  const { agentId } = fake.agent("a");
+  let last;
+  const wait = client.waitForExit("a").then((row) => (last = row));
+  await eventually(() => reads(fake) >= 2);
+  for (const fault of [{ kind: "down" }, { kind: "output", stdout: "[" }, { kind: "drop", giveUpMs: 1 }]) {
+    fake.inject(fault, { times: 1 });
+  }
+  const before = reads(fake);
+  await eventually(() => reads(fake) >= before + 5);
+  assert.equal(last, undefined);
+  fake.update("a", { state: "retired" });
+  fake.seed([{ name: "a" }]);
+  assert.equal((await wait).agentId, agentId);
+});
+
+test("a wait can time out, and refuses a name that nobody has", async (t) => {
+  const { client } = connect(t, { agents: [{ name: "a" }] });
+  await assert.rejects(client.waitForExit("a", { timeoutMs: 50 }), DispatchTimeoutError);
+  await assert.rejects(client.waitForExit("b"), { name: "DispatchError", message: 'no agent named "b"' });
+});
+
+test("calls wait out an outage on one schedule, for no longer than brokerWaitMs", async (t) => {
+  const { client, fake, settings } = connect(t);
+  const up = fake.inject({ kind: "down" });
+  const waiting = Promise.all(times(50, (index) => sleep(index % 2).then(() => client.agents())));
+  await eventually(() => reads(fake) >= 3);
+  up();
+  assert.deepEqual((await waiting).flat(), []);
+  assert.ok(reads(fake) < 10);
+  fake.inject({ kind: "down" });
+  await assert.rejects(createClient({ ...settings, brokerWaitMs: 150 }).agents(), BrokerUnavailableError);
+});
+
+test("an idle client lets Node exit, and a waiting one does not", async (t) => {
+  const { fake, settings } = connect(t, { agents: [{ name: "a" }] });
+  const host = startHost(
+    t,
+    `import { createClient } from "@titan-design/agent-dispatch/client";
+    globalThis.client = createClient(${JSON.stringify(settings)});
+    client.waitForExit("a").then(({ state }) => console.log(state));`,
+  );
+  await eventually(() => reads(fake) >= 3);
+  fake.exit("a");
+  assert.deepEqual(await host.done, { status: 0, signal: null, stdout: "exited\n", stderr: "" });
+});
+
+test("a wrong or misspelt option is refused by name", async (t) => {
+  const { client, settings, job } = connect(t);
+  for (const [key, value] of Object.entries({ pollMs: -1, timeoutMs: "5", allowedProfiles: "worker", pollMS: 1 })) {
+    assert.throws(() => createClient({ ...settings, [key]: value }), { name: "DispatchError", message: RegExp(key) });
+  }
+  await assert.rejects(client.dispatch(job("a"), { ifExists: "replace" }), /ifExists/);
+  await assert.rejects(client.dispatch(job("a", { configdir: "/x" })), /configdir/);
+  await assert.rejects(client.agents(5), /options/);
+});

@@ -1,0 +1,44 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { test } from "node:test";
+import { consumerProject, ENTRIES, rigPath, specifierOf } from "./project.mjs";
+
+const project = consumerProject();
+const require = createRequire(import.meta.url);
+
+/** Wraps each function of an entry. Declaring the wrappers fails if a type they infer is out of a consumer's reach. */
+function wrappers(subpath) {
+  const wrap = ([name]) =>
+    `export const ${name} = (...args: Parameters<typeof entry.${name}>) => entry.${name}(...args);`;
+  const functions = Object.entries(require(specifierOf(subpath))).filter(
+    ([name, value]) => /^[a-z]/.test(name) && typeof value === "function",
+  );
+  return [`import * as entry from "${specifierOf(subpath)}";`, ...functions.map(wrap)].join("\n");
+}
+
+const sources = [readFileSync(new URL("types/consumer.ts", import.meta.url), "utf8"), ...ENTRIES.map(wrappers)];
+for (const extension of ["mts", "cts"]) {
+  for (const [index, source] of sources.entries()) project.write(`src/${index}.${extension}`, source);
+}
+
+const RESOLUTIONS = {
+  nodenext: [["src"], {}],
+  bundler: [["src/*.mts"], { module: "esnext", moduleResolution: "bundler", verbatimModuleSyntax: true }],
+};
+
+const COMPILERS = {
+  "TypeScript 7": undefined,
+  "TypeScript 5": createRequire(rigPath("@arethetypeswrong/core/")).resolve("typescript/bin/tsc"),
+};
+
+for (const [version, compiler] of Object.entries(COMPILERS)) {
+  for (const [resolution, [files, options]] of Object.entries(RESOLUTIONS)) {
+    test(`a strict library compiles with ${version} under ${resolution} resolution`, () => {
+      project.compile(
+        files,
+        { ...options, declaration: true, emitDeclarationOnly: true, rootDir: "src", outDir: "out" },
+        compiler,
+      );
+    });
+  }
+}

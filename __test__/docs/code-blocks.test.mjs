@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { checkLimits, limitsSchema, parseLimits } from "@titan-design/agent-dispatch/limits";
+import { consumerProject, manifest } from "../consumers/project.mjs";
+import { claudeBin } from "../support/clis.mjs";
+import { projectRoot } from "../support/index.mjs";
+import { PAGES } from "./pages.mjs";
+
+const blocks = PAGES.flatMap((page) => page.blocks);
+const written = (...languages) => blocks.filter(({ language }) => languages.includes(language));
+const project = consumerProject();
+
+test("every block is closed, and in a language that is checked here", () => {
+  for (const { path, prose } of PAGES) assert.doesNotMatch(prose, /^\s*(```|~~~)/m, path);
+  for (const { place, language, mark = "" } of blocks) {
+    assert.match(`${language} ${mark}`.trim(), /^((ts|js)( run)?|json|sh|text)$/, place);
+  }
+});
+
+test("every ts and js block compiles strictly, on its own", () => {
+  assert.ok(written("ts").length > 0);
+  for (const { place, language, code } of written("ts", "js")) project.write(`blocks/${place}.m${language}`, code);
+  project.compile(["blocks"], { allowJs: true, checkJs: true, skipLibCheck: true, rootDir: "blocks", outDir: "out" });
+});
+
+for (const { place } of blocks.filter(({ mark }) => mark === "run")) {
+  test(`${place} runs`, () => void project.node([`out/${place}.mjs`], { CLAUDE_BIN: claudeBin }));
+}
+
+for (const { place, code } of written("json")) {
+  test(`${place} is JSON, and any limits block in it is sound`, () => {
+    const value = JSON.parse(code);
+    const block = [value, value.limits].find((each) => each?.pools);
+    if (block === undefined) return;
+    limitsSchema.parse(block);
+    assert.deepEqual(checkLimits(parseLimits(block), { now: new Date(0) }), []);
+  });
+}
+
+// These install, build, test and publish, so they are parsed and their operands looked up.
+for (const { place, code } of written("sh")) {
+  test(`${place} parses, and names scripts and files that exist`, () => {
+    execFileSync("sh", ["-n"], { input: code });
+    for (const [, script] of code.matchAll(/\bnpm (?:run (?:--?\S+ )*|(?=start|test))([\w:-]+)/g)) {
+      assert.ok(script in manifest.scripts, script);
+    }
+    for (const [path] of code.matchAll(/(?<![\w/])(?:examples|scripts|bench|__test__|\.ci)\/[\w./-]+/g)) {
+      assert.ok(existsSync(join(projectRoot, path)), path);
+    }
+  });
+}

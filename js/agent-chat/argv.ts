@@ -1,7 +1,6 @@
 import type {
   DispatchRequest,
   LaunchedBy,
-  ListOptions,
   MessageOptions,
   ParkOptions,
   SpawnPlacement,
@@ -21,7 +20,7 @@ export function buildSpawnArgs(
 }
 
 /** The arguments of `agent ls --json`. */
-export function buildListAgentsArgs(options?: ListOptions): string[] {
+export function buildListAgentsArgs(options?: { includeRetired?: boolean | undefined }): string[] {
   return build("buildListArgs", options);
 }
 

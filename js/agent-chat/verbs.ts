@@ -5,7 +5,6 @@ import type {
   DispatchRequest,
   DispatchResult,
   LaunchedBy,
-  ListOptions,
   MessageOptions,
   ParkOptions,
   RetireOptions,
@@ -19,11 +18,11 @@ import { chatHost, identityIn } from "./environment.js";
 import type { AgentLineage } from "./roster.js";
 
 /** The agent that was started, and what the CLI said. Its lines keep their indentation. */
-export type SpawnAsCallerResult = AgentReport;
+export interface SpawnAsCallerResult extends AgentReport {}
 /** The agent that was resumed, and what the CLI said. */
-export type ResumeAgentResult = AgentReport;
+export interface ResumeAgentResult extends AgentReport {}
 /** The agent that was parked, and what the CLI said. */
-export type ParkResult = AgentReport;
+export interface ParkResult extends AgentReport {}
 
 /** A timeout that suits `parkAgent`, which is the time that the CLI itself waits for the broker. */
 export const DEFAULT_PARK_TIMEOUT_MS = 60_000;
@@ -77,11 +76,14 @@ export async function spawnAsCaller(
   return (await run<AgentReport>("spawnAsCaller", timeoutMs, signal, request, identityIn(process.env))).value;
 }
 
-/** Reads the roster. It is never cached, and a read blocks the broker: `./client` shares one between callers. */
+/**
+ * Reads the roster; with `includeRetired` a name can appear more than once. It is never cached, and a read blocks the
+ * broker: `./client` shares one between callers.
+ */
 export async function listAgents(
   agentChatBinPath: string,
   timeoutMs: number,
-  options?: ListOptions,
+  options?: { includeRetired?: boolean | undefined },
   signal?: AbortSignal,
 ): Promise<AgentRow[]> {
   return (await run("listAgents", timeoutMs, signal, agentChatBinPath, options)).rows;

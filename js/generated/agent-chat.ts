@@ -66,15 +66,6 @@ surface?: string,
 remoteControl?: boolean, };
 
 /**
- * Which agents to list.
- */
-export type ListOptions = {
-/**
- * Lists retired agents too, so that a name can appear more than once.
- */
-includeRetired?: boolean, };
-
-/**
  * Options of `retire`.
  */
 export type RetireOptions = {

@@ -52,7 +52,7 @@ fn generated_verb_types_are_fresh() {
     let source = [
         constants(),
         WORDS.into(),
-        declarations!(LaunchedBy, AgentRecord, SpawnPlacement, ListOptions, RetireOptions, ParkOptions, MessageOptions),
+        declarations!(LaunchedBy, AgentRecord, SpawnPlacement, RetireOptions, ParkOptions, MessageOptions),
         joined!("An agent to start unattended." DispatchRequest = CliPath, SpawnTarget, SpawnWork, SpawnContext, ProfileLookup, LaunchedBy, AgentRecord),
         joined!("An agent to start on behalf of this process's own agent." SpawnAsCallerRequest = CliPath, CallerSpawnTarget, SpawnWork, SpawnContext, SpawnPlacement),
         declarations!(

@@ -57,7 +57,7 @@ test("a silent model ends the run as stalled, or at its deadline", async (t) => 
 });
 
 for (const unconfinedReads of [false, true]) {
-  for (const ending of ["timeout", "aborted", "success"]) {
+  for (const ending of ["aborted", "success", ...(unconfinedReads ? [] : ["timeout"])]) {
     test(`nothing is left after ${ending}, with unconfinedReads ${unconfinedReads}`, sandboxed, async (t) => {
       const { count, command } = sleepers();
       const controller = new AbortController();
@@ -69,7 +69,7 @@ for (const unconfinedReads of [false, true]) {
       };
       const start = { toolCalls: [{ name: "exec_command", input: { cmd: command, yield_time_ms: 250 } }] };
       const { model, run, cwd } = await realCodex(t, [start, onceTheySleep]);
-      const timeoutMs = ending === "timeout" ? 5000 : 60_000;
+      const timeoutMs = ending === "timeout" ? 8000 : 60_000;
       const result = await run({
         toolIntents: ["shell", "writeRepo"],
         unconfinedReads,

@@ -54,14 +54,26 @@ test("a hostile work folder has no effect", sandboxed, async (t) => {
 
 test("project mode adds AGENTS.md and nothing else", sandboxed, async (t) => {
   const { run, canaries, hasRun } = await hostileFolder(t);
-  await run({ prompt, toolIntents: ["readRepo"], settingsMode: "project" });
-  assert.deepEqual([canaries(), hasRun()], [["CANARY-agents"], false]);
+  for (const toolIntents of [["readRepo"], []]) {
+    await run({ prompt, toolIntents, settingsMode: "project" });
+    assert.deepEqual([canaries(), hasRun()], [["CANARY-agents"], false]);
+  }
 });
 
 test("user-project-local loads it all", async (t) => {
   const { run, canaries } = await hostileFolder(t);
   await run({ prompt, settingsMode: "user-project-local", unconfinedReads: true });
   assert.deepEqual(canaries(), ["CANARY-agents", "CANARY-config", "CANARY-skill"]);
+});
+
+test("the probe of the sandbox gives no warning about instructions", sandboxed, async (t) => {
+  const { model, run, events } = await realCodex(t, "done", { files: { "AGENTS.md": "The project's." } });
+  writeFiles(model.home, { ".codex/AGENTS.md": "The user's." });
+  await run({ toolIntents: ["readRepo"] });
+  assert.deepEqual(
+    events.filter(({ type }) => type === "warning"),
+    [],
+  );
 });
 
 test("billing variables in the host do not reach the CLI", async (t) => {
@@ -88,7 +100,11 @@ test(
   sandboxed,
   async (t) => {
     for (const unconfinedReads of [false, true]) {
-      const { model, run, heard } = await realCodex(t, [commands("env"), "done"], { config: { apiKey: "dummy" } });
+      const { model, run, heard } = await realCodex(
+        t,
+        [commands("env; tr '\\0' '\\n' < /proc/$PPID/environ; true"), "done"],
+        { config: { apiKey: "dummy" } },
+      );
       writeFiles(
         model.home,
         Object.fromEntries([".profile", ".bashrc", ".zshrc"].map((name) => [name, "export EXPORTED=CANARY"])),

@@ -130,6 +130,13 @@ test("what Codex cannot enforce is refused before launch", async (t) => {
   assert.deepEqual(model.launches(), []);
 });
 
+test("the capabilities say what is native, imitated and missing", async (t) => {
+  const { capabilities } = (await realCodex(t, "unheard")).harness;
+  const having = (support) => Object.keys(capabilities).filter((name) => capabilities[name] === support);
+  assert.deepEqual(having("native"), ["confinedReads", "sandbox", "outputSchema", "resume", "usage"]);
+  assert.deepEqual(having("emulated"), ["denyRead", "writeScope", "subagents"]);
+});
+
 test("status tells a login, no login and no CLI apart", async (t) => {
   const status = async (options) => (await realCodex(t, "unheard", options)).harness.status();
   const installed = { installed: true, version: "0.177.4" };

@@ -7,6 +7,7 @@ import { executable, projectRoot, scratch } from "../support/index.mjs";
 import { addFile, commands, git, realCodex, sandboxed, writeFiles } from "./support.mjs";
 
 const onLinux = { skip: process.platform === "linux" ? sandboxed.skip : "bubblewrap is Linux's" };
+const asUser = { skip: process.getuid() === 0 ? "root can read every folder" : onLinux.skip };
 const SECRETS = [
   ".env",
   "a/b/.env.local",
@@ -46,13 +47,53 @@ test(
   "a secret folder of thousands of files, such as a virtualenv named .env, is hidden whole",
   sandboxed,
   async (t) => {
-    const files = Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`.env/${index}`, "CANARY"]));
-    const { run, heard } = await realCodex(t, [commands("cat .env/1; echo ran"), "done"], { files });
+    const files = Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`.env/${index}.pem`, "CANARY"]));
+    const { run, heard } = await realCodex(t, [commands("cat .env/1.pem; echo ran"), "done"], { files });
     await run({ toolIntents: ["readRepo"] });
     assert.match(heard(), /ran/);
     assert.doesNotMatch(heard(), /CANARY/);
   },
 );
+
+test("a secret that is saved during the run is hidden too", sandboxed, async (t) => {
+  const saveAndSearch = () => {
+    writeFiles(cwd, { ".env": "CANARY", "a/b.pem": "CANARY", ".ssh/config": "CANARY", "db/x.sql": "CANARY" });
+    writeFiles(cwd, { "plain.txt": "CAN be read" });
+    return commands("grep -r CAN .");
+  };
+  const { run, heard, cwd } = await realCodex(t, [saveAndSearch, "done"]);
+  await run({ toolIntents: ["readRepo"], denyRead: ["db/*.sql"] });
+  assert.match(heard(), /CAN be read/);
+  assert.doesNotMatch(heard(), /CANARY/);
+});
+
+test("Codex's login is hidden when its folder can be read", sandboxed, async (t) => {
+  const configDir = scratch(t);
+  writeFiles(configDir, { "auth.json": "CANARY", "history.jsonl": "CAN be read" });
+  const { run, heard } = await realCodex(t, [commands("grep -r CAN ."), "done"], { config: { configDir } });
+  await run({ cwd: configDir, toolIntents: ["readRepo"] });
+  assert.match(heard(), /CAN be read/);
+  assert.doesNotMatch(heard(), /CANARY/);
+});
+
+test("an unreadable folder stops only a run that could move a secret, which says why", asUser, async (t) => {
+  const files = { "ok.txt": "in the folder", "a/.env": "CANARY" };
+  const { run, heard, cwd } = await realCodex(t, [commands("cat ok.txt a/.env"), "done"], { files });
+  mkdirSync(join(cwd, "volume"), { mode: 0 });
+  assert.equal((await run({ toolIntents: ["readRepo", "writeWiki"] })).error, undefined);
+  assert.match(heard(), /in the folder.*Permission denied/s);
+  const { error, stderr } = await run({ toolIntents: ["writeRepo"] });
+  assert.match(`${error} ${stderr}`, /cannot read a folder.*volume/s);
+});
+
+test("a run that ends leaves the scope's folder to another that still needs it", sandboxed, async (t) => {
+  const { harness, cwd } = await realCodex(t, ["nothing to add", addFile(".almanac/a.md"), "done"]);
+  const options = { cwd, prompt: { systemBlocks: [] }, toolIntents: ["writeWiki"] };
+  const first = await harness.prepare(options);
+  const second = await harness.prepare(options);
+  await first.run("Go.");
+  assert.deepEqual((await second.run("Go.")).changes.created, [".almanac/a.md"]);
+});
 
 test("a run without a write intent changes nothing", sandboxed, async (t) => {
   for (const unconfinedReads of [false, true]) {

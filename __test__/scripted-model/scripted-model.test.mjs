@@ -178,5 +178,7 @@ test("a mistaken script or option is refused by name", async () => {
   await assert.rejects(scriptedModel({ tools: [] }, { binPath: claudeBin }), /unknown key tools/);
   await assert.rejects(scriptedModel("hi", { binPath: "claude" }), /options\.binPath/);
   await assert.rejects(scriptedModel("hi", { binPath: claudeBin, provider: "other" }), /options\.provider/);
-  await assert.rejects(scriptedModel("hi", { binPath: claudeBin, port: 1 }), /options\.port/);
+  for (const [key, value] of Object.entries({ port: 1, loggedIn: "no", retries: -1, env: { A: 1 } })) {
+    await assert.rejects(scriptedModel("hi", { binPath: claudeBin, [key]: value }), new RegExp(`options\\.${key}`));
+  }
 });

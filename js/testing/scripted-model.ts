@@ -49,6 +49,15 @@ function check(options: ScriptedModelOptions): void {
   if (provider !== "claude" && provider !== "codex") {
     throw new TypeError("invalid options.provider: expected one of claude, codex");
   }
+  const { loggedIn = true, retries = 0, env = {} } = options;
+  if (typeof loggedIn !== "boolean") throw new TypeError("invalid options.loggedIn: expected true or false");
+  if (!Number.isSafeInteger(retries) || retries < 0) {
+    throw new TypeError("invalid options.retries: expected a whole number from 0");
+  }
+  const isVariable = ([name, value]: [string, unknown]) => /^[A-Za-z_]\w*$/.test(name) && typeof value === "string";
+  if (typeof env !== "object" || env === null || !Object.entries(env).every(isVariable)) {
+    throw new TypeError("invalid options.env: expected strings by variable name");
+  }
   const unknown = Object.keys(options).find((key) => !OPTION_KEYS.includes(key));
   if (unknown) throw new TypeError(`invalid options.${unknown}: unknown key; the keys are ${OPTION_KEYS.join(", ")}`);
 }

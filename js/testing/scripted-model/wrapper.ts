@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Dialect } from "./dialect.js";
 import type { CliLaunch, ScriptedModel, ScriptedModelOptions } from "./types.js";
 
-const ALWAYS_KEPT = ["PATH", "AGENT_DISPATCH_RUN", "AGENT_CHAT_NO_AUTOSTART", "GIT_*", "PAGER"];
+const ALWAYS_KEPT = ["PATH", "AGENT_DISPATCH_RUN", "AGENT_CHAT_NO_AUTOSTART", "GIT_*", "PAGER", "npm_config_yes"];
 const EXIT_WAIT_MS = 3000;
 
 export function writeWrapper(

@@ -1,11 +1,11 @@
 //! One prompt in, and Codex's events out as ours.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde::de::Error as _;
 use serde_json::{Value, json};
 
-use super::sandbox::MadeFolders;
+use super::leftovers::Leftovers;
 use super::strict::StrictSchema;
 use crate::error::FailureKind;
 use crate::harness::adapter::Adapter;
@@ -16,20 +16,22 @@ use crate::harness::run::Run;
 
 const NO_SANDBOX: &str =
     "codex's sandbox could not start; stderr may say why. On Linux it needs unprivileged user namespaces";
+const UNSEARCHABLE: &str =
+    "codex's sandbox must search the work folder for secret files, and cannot read a folder; stderr names it";
 const BINARY_HIDDEN: &str =
     "codex's sandbox could not find codex itself. Pass the real binary as binPath, or add its folder to readPaths";
 
 pub struct Conversation<'a> {
     plan: &'a Plan,
     strict: Option<StrictSchema<'a>>,
-    /// Items that have been announced as tool calls and have no result yet.
-    open_items: HashSet<String>,
-    _made_folders: MadeFolders,
+    /// By item, the ids and tools of the calls that have been announced and have no result yet.
+    open_calls: HashMap<String, Vec<(String, String)>>,
+    _leftovers: Leftovers,
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(plan: &'a Plan, strict: Option<StrictSchema<'a>>, made_folders: MadeFolders) -> Self {
-        Self { plan, strict, open_items: HashSet::new(), _made_folders: made_folders }
+    pub fn new(plan: &'a Plan, strict: Option<StrictSchema<'a>>, leftovers: Leftovers) -> Self {
+        Self { plan, strict, open_calls: HashMap::new(), _leftovers: leftovers }
     }
 
     /// What Codex has no setting for, in words.
@@ -54,7 +56,9 @@ impl<'a> Conversation<'a> {
         if self.plan.options.resume.as_ref().is_some_and(|wanted| !wanted.eq_ignore_ascii_case(&id)) {
             return run.stop(FailureKind::Cli, "codex has no session with the id given as resume");
         }
-        run.emit(Event::Started { session_id: id, model: self.plan.options.model.clone(), tools: Vec::new() });
+        if run.result.session_id.is_none() {
+            run.emit(Event::Started { session_id: id, model: self.plan.options.model.clone(), tools: Vec::new() });
+        }
     }
 
     fn item(&mut self, item: &Value, is_complete: bool, run: &mut Run) {
@@ -63,26 +67,34 @@ impl<'a> Conversation<'a> {
                 run.result.result = text(&item["text"]);
                 run.emit(Event::Text { text: text(&item["text"]), subagent: None });
             }
-            Some("error") if is_complete => run.warn(text(&item["message"])),
+            Some("error") if is_complete => {
+                let message = text(&item["message"]);
+                // The one byte is how `launch` probes the sandbox, and nothing that the caller could mend.
+                if !(message.contains(" 1-byte ") && message.contains("project_doc_max_bytes")) {
+                    run.warn(message);
+                }
+            }
             _ => self.tool_item(item, is_complete, run),
         }
     }
 
     fn tool_item(&mut self, item: &Value, is_complete: bool, run: &mut Run) {
-        let (calls, item_id) = (tool_calls(item), text(&item["id"]));
-        let is_new =
-            if is_complete { !self.open_items.remove(&item_id) } else { self.open_items.insert(item_id.clone()) };
-        for (index, (tool, input)) in calls.into_iter().enumerate() {
+        let item_id = text(&item["id"]);
+        let mut open = self.open_calls.remove(&item_id).unwrap_or_default();
+        for (index, (tool, input)) in tool_calls(item).into_iter().enumerate().skip(open.len()) {
             let id = if index == 0 { item_id.clone() } else { format!("{item_id}.{index}") };
-            if is_new {
-                run.emit(Event::ToolUse { id: id.clone(), tool: tool.clone(), input, subagent: None });
-            }
-            if is_complete {
-                let is_error = matches!(item["status"].as_str(), Some("failed" | "declined"));
-                run.emit(Event::ToolResult { id, tool, text: tool_output(item), is_error, subagent: None });
-            }
+            open.push((id.clone(), tool.clone()));
+            run.emit(Event::ToolUse { id, tool, input, subagent: None });
         }
-        if item["aggregated_output"].as_str().is_some_and(hides_own_binary) {
+        if !is_complete {
+            self.open_calls.insert(item_id, open);
+            return;
+        }
+        let is_error = matches!(item["status"].as_str(), Some("failed" | "declined"));
+        for (id, tool) in open {
+            run.emit(Event::ToolResult { id, tool, text: tool_output(item), is_error, subagent: None });
+        }
+        if is_error && item["aggregated_output"].as_str().is_some_and(hides_own_binary) {
             run.stop(FailureKind::Cli, BINARY_HIDDEN);
         }
     }
@@ -146,7 +158,9 @@ impl Adapter for Conversation<'_> {
     }
 
     fn exited(&mut self, stderr: &str, run: &mut Run) {
-        if stderr.contains("fs sandbox helper failed") {
+        if stderr.contains("failed to enumerate unreadable glob paths") {
+            run.result.fail(FailureKind::Cli, UNSEARCHABLE);
+        } else if stderr.contains("fs sandbox helper failed") {
             run.result.fail(FailureKind::Cli, NO_SANDBOX);
         } else if stderr.contains("unexpected argument") || stderr.contains("unknown configuration field") {
             let cause = "this version of codex lacks a flag or setting that the run needs; stderr names it";

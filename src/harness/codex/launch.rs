@@ -81,18 +81,17 @@ pub fn launch<'plan>(plan: &'plan Plan, is_over: &dyn Fn() -> bool) -> Result<La
     let temporary = folder.join("tmp");
     fs::create_dir(&temporary).map_err(unwritable)?;
     set_command_environment(plan, &temporary, &mut args);
-    let made_folders = if is_confined {
+    let leftovers = if is_confined {
         sandbox::confine(plan, &temporary, is_over, &mut args)?
     } else {
-        sandbox::limit_writes_only(plan, &temporary, &mut args);
-        sandbox::MadeFolders::default()
+        sandbox::limit_writes_only(plan, &temporary, &mut args)?
     };
 
     if let Some(id) = &options.resume {
         args.add(&["resume", id]);
     }
     args.add(&["-"]);
-    let adapter = Box::new(Conversation::new(plan, strict, made_folders));
+    let adapter = Box::new(Conversation::new(plan, strict, leftovers));
     Ok(Launch { args: args.0, env: Default::default(), files: Some(files), adapter })
 }
 
@@ -169,8 +168,15 @@ fn skills(plan: &Plan) -> impl Iterator<Item = PathBuf> {
 fn set_command_environment(plan: &Plan, temporary: &Path, args: &mut Arguments) {
     args.set("shell_environment_policy.exclude", json!([PROVIDER.api_key_variable, "OPENAI_API_KEY"]));
     let temporary = temporary.to_string_lossy();
-    // zsh keeps here-documents at TMPPREFIX.
-    let variables = json!({ "TMPDIR": temporary, "TMPPREFIX": format!("{temporary}/zsh") });
+    let variables = json!({
+        "TMPDIR": temporary,
+        // Where zsh keeps here-documents.
+        "TMPPREFIX": format!("{temporary}/zsh"),
+        // An outermost bash whose input is a socket takes itself for an ssh session, and reads `.bashrc`.
+        "SHLVL": "1",
+        // Each folder that the sandbox admits is a mount of its own, at whose edge git would stop looking for `.git`.
+        "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",
+    });
     if sandbox::uses_files(&plan.policy) {
         args.set("shell_environment_policy.set", variables);
     }

@@ -3,6 +3,7 @@
 mod conversation;
 mod installation;
 mod launch;
+mod leftovers;
 mod sandbox;
 mod settings;
 mod strict;
@@ -43,6 +44,6 @@ pub static PROVIDER: Provider = Provider {
 /// The CLI's own line goes on to show part of the key, so it is not passed on.
 fn auth_method(succeeded: bool, stdout: &str, stderr: &str) -> Option<String> {
     let says = |words: &str| stdout.contains(words) || stderr.contains(words);
-    let known = [("using ChatGPT", "chatgpt"), ("using an API key", "api_key")];
+    let known = [("using ChatGPT", "chatgpt"), ("API key", "api_key")];
     succeeded.then(|| known.iter().find(|(words, _)| says(words)).map_or("other", |(_, name)| name).to_owned())
 }

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 use walkdir::WalkDir;
 
-use super::installation;
+use super::leftovers::Leftovers;
 use super::settings::Arguments;
+use super::{PROVIDER, installation};
 use crate::error::Result;
 use crate::harness::invalid;
+use crate::harness::options::SettingsMode;
 use crate::harness::plan::Plan;
 use crate::policy::{PROTECTED_NAMES, Policy, ToolIntent, paths};
 
@@ -26,24 +28,34 @@ pub fn uses_files(policy: &Policy) -> bool {
 }
 
 /// Codex's classic modes, in which any file can be read, and all of `cwd` or none of it written.
-pub fn limit_writes_only(plan: &Plan, temporary: &Path, args: &mut Arguments) {
+pub fn limit_writes_only(plan: &Plan, temporary: &Path, args: &mut Arguments) -> Result<Leftovers> {
+    let cwd = plan.policy.cwd();
     if !plan.policy.can_write() {
-        return args.add(&["--sandbox", "read-only"]);
+        args.add(&["--sandbox", "read-only"]);
+        return Ok(Leftovers::default());
     }
     args.add(&["--sandbox", "workspace-write"]);
     args.set("sandbox_workspace_write.writable_roots", json!([temporary.to_string_lossy()]));
     args.set("sandbox_workspace_write.exclude_slash_tmp", true);
     args.set("sandbox_workspace_write.exclude_tmpdir_env_var", true);
     args.set("sandbox_workspace_write.network_access", false);
+    Leftovers::prepare(cwd, &[cwd.to_owned()])
 }
 
 /// A permission profile in which only the system's programs and what the policy lets the agent read exist.
-pub fn confine(plan: &Plan, temporary: &Path, is_over: &dyn Fn() -> bool, args: &mut Arguments) -> Result<MadeFolders> {
+pub fn confine(plan: &Plan, temporary: &Path, is_over: &dyn Fn() -> bool, args: &mut Arguments) -> Result<Leftovers> {
     let (policy, cwd) = (&plan.policy, plan.policy.cwd());
     let mut rules = Rules { cwd, absolute: Map::new(), in_cwd: Map::new() };
-    let mut made = MadeFolders::default();
+    let mut writable = writable_folders(policy);
+    let leftovers = Leftovers::prepare(cwd, &writable)?;
     for path in installation::files(&plan.cli.program) {
         rules.grant(&path, "read", "options.binPath")?;
+    }
+    // Codex loads this through its sandbox. A link could lead anywhere.
+    let instructions = cwd.join("AGENTS.md");
+    let wants_instructions = plan.options.settings_mode == Some(SettingsMode::Project);
+    if wants_instructions && !uses_files(policy) && instructions.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        rules.grant(&instructions, "read", "options.cwd")?;
     }
     if uses_files(policy) {
         let outside = policy.read_paths().iter().filter(|path| !path.starts_with(cwd) && path.exists());
@@ -54,9 +66,7 @@ pub fn confine(plan: &Plan, temporary: &Path, is_over: &dyn Fn() -> bool, args: 
         if let Some(history) = git_folder(cwd).filter(|_| policy.has(ToolIntent::ReadOnlyShell)) {
             rules.grant(&history, "read", "options.cwd")?;
         }
-        let mut writable = writable_folders(policy);
         for folder in &writable {
-            made.create(folder)?;
             rules.grant(folder, "write", "options.writeScope")?;
             for protected in PROTECTED_NAMES.iter().map(|name| folder.join(name)) {
                 if protected.symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
@@ -66,8 +76,15 @@ pub fn confine(plan: &Plan, temporary: &Path, is_over: &dyn Fn() -> bool, args: 
         }
         rules.grant(temporary, "write", "TMPDIR")?;
         writable.push(temporary.to_owned());
-        for secret in readable.iter().flat_map(|root| secrets_in(root, policy, is_over)) {
-            rules.deny(&secret, &writable)?;
+        let login = login_file(plan).filter(|login| readable.iter().any(|root| login.starts_with(root)));
+        let secrets: Vec<PathBuf> =
+            readable.iter().flat_map(|root| secrets_in(root, policy, is_over)).chain(login).collect();
+        for secret in &secrets {
+            rules.deny(secret, &writable)?;
+        }
+        // On Linux, a pattern that meets a hidden or unreadable folder keeps the sandbox from starting.
+        if !secrets.iter().any(|secret| secret.is_dir()) {
+            readable.iter().for_each(|root| rules.deny_later_secrets(root, policy));
         }
     }
 
@@ -75,7 +92,7 @@ pub fn confine(plan: &Plan, temporary: &Path, is_over: &dyn Fn() -> bool, args: 
     args.add(&["--strict-config"]);
     args.set("default_permissions", PROFILE);
     args.set_listing(&format!("permissions.{PROFILE}.filesystem"), rules.into_table(), "its secret files")?;
-    Ok(made)
+    Ok(leftovers)
 }
 
 struct Rules<'a> {
@@ -121,6 +138,17 @@ impl Rules<'_> {
         Ok(())
     }
 
+    /// Codex matches patterns anew for each command, so these hide a file that is saved while the run goes on.
+    fn deny_later_secrets(&mut self, root: &Path, policy: &Policy) {
+        let Some(folder) = root.to_str().filter(|name| root.is_dir() && globset::escape(name) == *name) else { return };
+        for pattern in policy.secret_patterns().filter(|pattern| pattern.starts_with("**/")) {
+            self.absolute.insert(format!("{folder}/{pattern}"), "deny".into());
+            if !pattern["**/".len()..].contains(WILDCARDS) {
+                self.absolute.insert(format!("{folder}/{pattern}/**"), "deny".into());
+            }
+        }
+    }
+
     fn into_table(self) -> Map<String, Value> {
         let mut table = self.absolute;
         table.insert("glob_scan_max_depth".into(), SCAN_DEPTH.into());
@@ -150,6 +178,13 @@ fn secrets_in(root: &Path, policy: &Policy, is_over: &dyn Fn() -> bool) -> Vec<P
         }
     }
     secrets
+}
+
+/// Where the account's tokens are kept, which a run in the home folder could otherwise read.
+fn login_file(plan: &Plan) -> Option<PathBuf> {
+    let variable = |name: &str| plan.cli.env.get(name).map(PathBuf::from);
+    let config = variable(PROVIDER.config_variable).or_else(|| Some(variable("HOME")?.join(".codex")))?;
+    config.join("auth.json").canonicalize().ok()
 }
 
 /// The outermost folders that the write scope lies in. Builds write wherever they like, so `shell` gets all of `cwd`.
@@ -187,26 +222,4 @@ fn git_folder(cwd: &Path) -> Option<PathBuf> {
     // The work folder could name any folder here, so that one must name it back.
     let own = named_in(&marker).filter(|own| !own.starts_with(cwd) && named_in(&own.join("gitdir")) == Some(marker))?;
     named_in(&own.join("commondir"))
-}
-
-/// Folders made because the sandbox can only open up what exists. Those left empty are removed again.
-#[derive(Default)]
-pub struct MadeFolders(Vec<PathBuf>);
-
-impl MadeFolders {
-    fn create(&mut self, folder: &Path) -> Result<()> {
-        self.0.extend(folder.ancestors().take_while(|above| !above.exists()).map(Path::to_owned));
-        fs::create_dir_all(folder)
-            .map_err(|error| invalid("options.writeScope", format!("cannot create {folder:?}: {error}")))
-    }
-}
-
-impl Drop for MadeFolders {
-    fn drop(&mut self) {
-        self.0.sort();
-        for folder in self.0.iter().rev() {
-            // Fails, as it should, if the run put anything there.
-            let _ = fs::remove_dir(folder);
-        }
-    }
 }

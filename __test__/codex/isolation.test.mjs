@@ -76,6 +76,16 @@ test("the probe of the sandbox gives no warning about instructions", sandboxed, 
   );
 });
 
+test("the run's private files are no change, even in the work folder", sandboxed, async (t) => {
+  const { run, cwd } = await realCodex(t, [commands("echo x > $TMPDIR/a"), "done"], { files: { "tmp/kept": "" } });
+  setEnv(t, { TMPDIR: join(cwd, "tmp") });
+  const { changes } = await run({
+    prompt: { systemBlocks: ["Private."], userPrompt: "Go." },
+    toolIntents: ["writeWiki"],
+  });
+  assert.deepEqual(Object.values(changes).flat(), []);
+});
+
 test("billing variables in the host do not reach the CLI", async (t) => {
   const names = [
     "CODEX_API_KEY",

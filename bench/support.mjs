@@ -1,5 +1,8 @@
 // A suite is a file in bench/suites whose default export resolves to rows: { work, peer, unit, ours, theirs }.
 // Lower is better in every row.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -26,3 +29,24 @@ export const elapsed =
     }
     return (performance.now() - start) / repeats;
   };
+
+/** A measure of the milliseconds for which the event loop is busy during `work`. */
+export const busy = (work) => async () => {
+  const before = performance.eventLoopUtilization();
+  await work();
+  return performance.eventLoopUtilization(before).active;
+};
+
+/** One row for each peer, from figures that are keyed by `ours` and the peers' names. */
+export const rowsOf = (work, unit, { ours, ...peers }) =>
+  Object.entries(peers).map(([peer, theirs]) => ({ work, peer, unit, ours, theirs }));
+
+/** Gives `use` a folder that is removed afterwards. */
+export async function withFolder(use) {
+  const folder = mkdtempSync(join(tmpdir(), "dispatch-bench-"));
+  try {
+    return await use(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}

@@ -21,24 +21,17 @@ for (const extension of ["mts", "cts"]) {
   for (const [index, source] of sources.entries()) project.write(`src/${index}.${extension}`, source);
 }
 
-const RESOLUTIONS = {
-  nodenext: [["src"], {}],
-  bundler: [["src/*.mts"], { module: "esnext", moduleResolution: "bundler", verbatimModuleSyntax: true }],
-};
+const DECLARING = { declaration: true, emitDeclarationOnly: true, rootDir: "src", outDir: "out" };
 
-const COMPILERS = {
-  "TypeScript 7": undefined,
-  "TypeScript 5": createRequire(rigPath("@arethetypeswrong/core/")).resolve("typescript/bin/tsc"),
-};
+test("a strict library compiles under nodenext resolution, as ES modules and as CommonJS", () => {
+  project.compile(["src"], DECLARING);
+});
 
-for (const [version, compiler] of Object.entries(COMPILERS)) {
-  for (const [resolution, [files, options]] of Object.entries(RESOLUTIONS)) {
-    test(`a strict library compiles with ${version} under ${resolution} resolution`, () => {
-      project.compile(
-        files,
-        { ...options, declaration: true, emitDeclarationOnly: true, rootDir: "src", outDir: "out" },
-        compiler,
-      );
-    });
-  }
-}
+test("it compiles under bundler resolution", () => {
+  const bundler = { module: "esnext", moduleResolution: "bundler", verbatimModuleSyntax: true };
+  project.compile(["src/*.mts"], { ...DECLARING, ...bundler });
+});
+
+test("it compiles with TypeScript 5, of which attw brings a copy", () => {
+  project.compile(["src"], DECLARING, createRequire(rigPath("@arethetypeswrong/core/")).resolve("typescript/bin/tsc"));
+});

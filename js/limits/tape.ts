@@ -21,12 +21,11 @@ type TapeFunction =
 /** Each gives the text of its answer, or the number of cells that the answer needs. */
 type TapeAddon = Record<TapeFunction, (halves: Uint32Array, bytes: Uint8Array) => string | number>;
 
+type Fields = Record<string, unknown>;
+
 const KIND_MASK = (1 << Layout.KindBits) - 1;
 const MAX_CHARACTERS = 32_000_000;
 const MAX_KEPT_BYTES = 8 << 20;
-
-/** Inside `for…in`, V8 answers this for free, which it does not do for `Object.hasOwn`. */
-const isOwn = Object.prototype.hasOwnProperty;
 
 const wordIndexes = new Map(WORDS.map((word, index) => [word, index]));
 /** For each word, the one that came after it last time. Entries are alike, so this spares most look-ups. */
@@ -83,7 +82,7 @@ class Tape {
     else if (typeof value === "boolean") this.push(Kind.Boolean, value ? 1 : 0);
     else if (typeof value !== "object") this.push(Kind.Other, 0);
     else if (Array.isArray(value)) this.writeArray(value, depth + 1);
-    else this.writeObject(value as Record<string, unknown>, depth + 1);
+    else this.writeShape(value as Fields, depth + 1);
   }
 
   writeNumber(value: number): void {
@@ -99,16 +98,18 @@ class Tape {
     this.push(((this.byteCount - start) << Layout.KindBits) | Kind.Text, start);
   }
 
-  writeKey(key: string): void {
+  /** Tells whether an object under this key is a map. */
+  writeKey(key: string): boolean {
     const guess = followers[this.lastWord] as number;
     const index = WORDS[guess] === key ? guess : wordIndexes.get(key);
     if (index === undefined) {
       this.writeText(key);
-      return;
+      return false;
     }
     followers[this.lastWord] = index;
     this.lastWord = index;
     this.push(Kind.Word, index);
+    return index < Layout.MapWords;
   }
 
   writeArray(items: unknown[], depth: number): void {
@@ -120,19 +121,32 @@ class Tape {
     this.close(start, Kind.Array, length);
   }
 
-  writeObject(object: Record<string, unknown>, depth: number): void {
+  /** Inherited fields count, as they do for zod. */
+  writeShape(shape: Fields, depth: number): void {
     const start = this.at;
-    const kind = isPlain(object) ? Kind.Object : Kind.Instance;
+    const kind = isPlain(shape) ? Kind.Object : Kind.Instance;
     this.push(kind, 0);
     if (depth > Layout.MaxDepth) return;
-    const fields = kind === Kind.Object ? object : fieldsOf(object);
+    const fields = kind === Kind.Object ? shape : fieldsOf(shape);
     let length = 0;
     for (const key in fields) {
-      this.writeKey(key);
-      this.write(fields[key], depth);
-      if (isOwn.call(fields, key)) length += 1;
+      const value = fields[key];
+      if (this.writeKey(key) && isMap(value)) this.writeMap(value, depth + 1);
+      else this.write(value, depth);
+      length += 1;
     }
     this.close(start, kind, length);
+  }
+
+  writeMap(map: Fields, depth: number): void {
+    const start = this.at;
+    this.push(Kind.Object, 0);
+    const names = Object.keys(map);
+    for (const name of names) {
+      this.writeText(name);
+      this.write(map[name], depth);
+    }
+    this.close(start, Kind.Object, names.length);
   }
 
   close(start: number, kind: Kind, length: number): void {
@@ -174,7 +188,7 @@ class Tape {
   }
 
   readObject(length: number): object {
-    const object: Record<string, unknown> = {};
+    const object: Fields = {};
     for (let left = length; left > 0; left -= 1) {
       const { at, halves } = this;
       if (halves[2 * at] === Kind.Word) {
@@ -192,6 +206,10 @@ class Tape {
   }
 }
 
+function isMap(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && isPlain(value);
+}
+
 /** Whether no class made `value`. Another realm has another `Object`, so the name decides. */
 function isPlain(value: object): boolean {
   if (value.constructor === Object) return true;
@@ -200,8 +218,8 @@ function isPlain(value: object): boolean {
 }
 
 /** An instance's properties, with those that its class provides through getters. */
-function fieldsOf(instance: Record<string, unknown>): Record<string, unknown> {
-  const fields: Record<string, unknown> = Object.create(null);
+function fieldsOf(instance: Fields): Fields {
+  const fields: Fields = Object.create(null);
   if (ArrayBuffer.isView(instance) && instance.byteLength > Layout.MaxCells / 2) throw tooLarge();
   for (const key in instance) fields[key] = instance[key];
   for (const word of WORDS) {

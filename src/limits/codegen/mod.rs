@@ -20,7 +20,7 @@ use super::report::{BOOKKEEPING_REASON, CAP_KINDS};
 use super::resolve::{LimitLayer, ResolveResult, ResolvedLimits};
 use super::sections::*;
 use super::shape::*;
-use super::tape::WORDS;
+use super::tape::{MAP_WORDS, WORDS};
 use crate::codegen::{assert_generated, declarations};
 
 /// The JSON Schema of `T` as the tape reads it: no unknown keys, and no `null` for an absent field.
@@ -213,8 +213,9 @@ fn every_field_is_a_word() {
     for root in [schema_of::<Limits>(), schema_of::<Grant>()] {
         let definitions = root["definitions"].as_object().into_iter().flat_map(|all| all.values());
         let shapes = definitions.chain([&root]).filter_map(|shape| shape["properties"].as_object());
-        for key in shapes.flat_map(|properties| properties.keys()) {
-            assert!(WORDS.contains(&key.as_str()), "{key}");
+        for (key, field) in shapes.flatten() {
+            let words = if field["additionalProperties"].is_object() { &WORDS[..MAP_WORDS] } else { WORDS };
+            assert!(words.contains(&key.as_str()), "{key}");
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::codegen::assert_generated;
 use crate::limits::resolve::resolve;
-use crate::limits::tape::{JsonTape, KIND_BITS, Kind, MAX_CELLS, MAX_DEPTH, RECORDS, WORDS};
+use crate::limits::tape::{JsonTape, KIND_BITS, Kind, MAP_WORDS, MAX_CELLS, MAX_DEPTH, RECORDS, WORDS};
 
 /// A value of each of [`RECORDS`], for its keys.
 fn sample_records() -> [Value; RECORDS.len()] {
@@ -34,6 +34,7 @@ export const enum Kind {{
 
 export const enum Layout {{
   KindBits = {KIND_BITS},
+  MapWords = {MAP_WORDS},
   MaxDepth = {MAX_DEPTH},
   MaxCells = {MAX_CELLS},
 }}

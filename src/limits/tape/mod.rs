@@ -53,7 +53,6 @@ kinds! {
     /// The next cell is a double.
     Number,
     Array,
-    /// Its length counts its own properties. Those that it inherits follow them.
     Object,
     /// As `Object`, but made by a class such as `Map`.
     Instance,
@@ -93,14 +92,18 @@ macro_rules! words {
     };
 }
 
+/// An object under one of this many first words is a map of names, so only its own properties cross.
+pub const MAP_WORDS: usize = 7;
+
 words! {
-    version defaults pools funds profiles seats overrides capacity shepherd pace
+    pools funds profiles seats closedPools closedProfiles closedSeats
+    version defaults overrides capacity shepherd pace
     ceiling_five_hour reserve_seven_day per_day_points sonnet_band_points dispatch_seven_day_points
     dispatch_five_hour_points pick_margin_five_hour human_uses present_ceiling_five_hour present_within_minutes
     config_dir lift ask owner band_fallback context_tokens pool overflow_pool per_run_points implementers hand_reserve
     brief_gate until decision question max_agents reserve_slots max_worktrees_per_repo reserve_worktrees spawn_gate
     load5 build_load5 review max_concurrent mode buffer_points finish_hours_before_reset
-    limits closedPools closedProfiles closedSeats ignoredOverrides ignoredSections index reason
+    limits ignoredOverrides ignoredSections index reason
     now profile seat poolLimits profileLimits seatLimits poolClosed profileClosed seatClosed grants answered
     fiveHourResetsAt open sources applied clamped code profile_pool override grant
     parsed knownConfigDirs knownProfiles kind message expired_override deprecated_key value source unset present

@@ -69,7 +69,7 @@ impl<'a> Node<'a> {
     }
 
     /// The string as WTF-8, if this is one.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<&'a [u8]> {
         match self.kind() {
             Kind::Word => Some(WORDS[self.second()].as_bytes()),
@@ -179,10 +179,9 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, known: Names, visitor: V) -> Read<V::Value> {
-        let end = self.next_sibling().at;
         let only = (self.unknown_keys == UnknownKeys::Refused).then_some(known);
         match self.kind() {
-            Kind::Object | Kind::Instance => visitor.visit_map(Fields { children: self.children(), end, only }),
+            Kind::Object | Kind::Instance => visitor.visit_map(Fields { children: self.children(), only }),
             _ => Err(self.is_not("an object")),
         }
     }
@@ -287,10 +286,9 @@ impl<'de> de::MapAccess<'de> for Children<'_> {
     }
 }
 
-/// A struct's fields, inherited ones too, leaving out those that are `undefined`.
+/// A struct's fields, leaving out those that are `undefined`.
 struct Fields<'a> {
     children: Children<'a>,
-    end: usize,
     /// The keys allowed, if others are refused.
     only: Option<Names>,
 }
@@ -299,8 +297,7 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
     type Error = Fault;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        while self.children.next.at < self.end {
-            let key = self.children.next;
+        while let Some(key) = self.children.peek() {
             let name = key.text().unwrap_or_default();
             if let Some(known) = self.only.filter(|known| !known.iter().any(|each| each.as_bytes() == name)) {
                 return Err(Fault::unknown_field(&key.lossy(), known));

@@ -21,7 +21,7 @@ export const enum Layout {
   MaxCells = 4000000,
 }
 
-export const WORDS: readonly string[] = ["pools","funds","profiles","seats","closedPools","closedProfiles","closedSeats","version","defaults","overrides","capacity","shepherd","pace","ceiling_five_hour","reserve_seven_day","per_day_points","sonnet_band_points","dispatch_seven_day_points","dispatch_five_hour_points","pick_margin_five_hour","human_uses","present_ceiling_five_hour","present_within_minutes","config_dir","lift","ask","owner","band_fallback","context_tokens","pool","overflow_pool","per_run_points","implementers","hand_reserve","brief_gate","until","decision","question","max_agents","reserve_slots","max_worktrees_per_repo","reserve_worktrees","spawn_gate","load5","build_load5","review","max_concurrent","mode","buffer_points","finish_hours_before_reset","limits","ignoredOverrides","ignoredSections","index","reason","now","profile","seat","poolLimits","profileLimits","seatLimits","poolClosed","profileClosed","seatClosed","grants","answered","fiveHourResetsAt","open","sources","applied","clamped","code","profile_pool","override","grant","parsed","knownConfigDirs","knownProfiles","kind","message","expired_override","deprecated_key","value","source","unset","present"];
+export const WORDS: readonly string[] = ["pools","funds","profiles","seats","closedPools","closedProfiles","closedSeats","version","defaults","overrides","capacity","shepherd","pace","ceiling_five_hour","reserve_seven_day","per_day_points","sonnet_band_points","dispatch_seven_day_points","dispatch_five_hour_points","pick_margin_five_hour","human_uses","present_ceiling_five_hour","present_within_minutes","config_dir","lift","ask","owner","band_fallback","context_tokens","pool","overflow_pool","per_run_points","implementers","hand_reserve","brief_gate","until","decision","question","max_agents","reserve_slots","max_worktrees_per_repo","reserve_worktrees","spawn_gate","load5","build_load5","review","max_concurrent","mode","buffer_points","finish_hours_before_reset","limits","ignoredOverrides","ignoredSections","index","reason","open","code","profile","profile_pool","override","grant","seat","seatLimits","seatClosed","parsed","now","knownConfigDirs","knownProfiles","kind","message","expired_override","deprecated_key","value","source","unset","present"];
 
 /** `object[WORDS[index]] = value`, but several times faster, since V8 learns each store by itself. */
 export function storeWord(object: Record<string, unknown>, index: number, value: unknown): void {
@@ -81,37 +81,27 @@ export function storeWord(object: Record<string, unknown>, index: number, value:
     case 52: object.ignoredSections = value; break;
     case 53: object.index = value; break;
     case 54: object.reason = value; break;
-    case 55: object.now = value; break;
-    case 56: object.profile = value; break;
-    case 57: object.seat = value; break;
-    case 58: object.poolLimits = value; break;
-    case 59: object.profileLimits = value; break;
-    case 60: object.seatLimits = value; break;
-    case 61: object.poolClosed = value; break;
-    case 62: object.profileClosed = value; break;
+    case 55: object.open = value; break;
+    case 56: object.code = value; break;
+    case 57: object.profile = value; break;
+    case 58: object.profile_pool = value; break;
+    case 59: object.override = value; break;
+    case 60: object.grant = value; break;
+    case 61: object.seat = value; break;
+    case 62: object.seatLimits = value; break;
     case 63: object.seatClosed = value; break;
-    case 64: object.grants = value; break;
-    case 65: object.answered = value; break;
-    case 66: object.fiveHourResetsAt = value; break;
-    case 67: object.open = value; break;
-    case 68: object.sources = value; break;
-    case 69: object.applied = value; break;
-    case 70: object.clamped = value; break;
-    case 71: object.code = value; break;
-    case 72: object.profile_pool = value; break;
-    case 73: object.override = value; break;
-    case 74: object.grant = value; break;
-    case 75: object.parsed = value; break;
-    case 76: object.knownConfigDirs = value; break;
-    case 77: object.knownProfiles = value; break;
-    case 78: object.kind = value; break;
-    case 79: object.message = value; break;
-    case 80: object.expired_override = value; break;
-    case 81: object.deprecated_key = value; break;
-    case 82: object.value = value; break;
-    case 83: object.source = value; break;
-    case 84: object.unset = value; break;
-    case 85: object.present = value; break;
+    case 64: object.parsed = value; break;
+    case 65: object.now = value; break;
+    case 66: object.knownConfigDirs = value; break;
+    case 67: object.knownProfiles = value; break;
+    case 68: object.kind = value; break;
+    case 69: object.message = value; break;
+    case 70: object.expired_override = value; break;
+    case 71: object.deprecated_key = value; break;
+    case 72: object.value = value; break;
+    case 73: object.source = value; break;
+    case 74: object.unset = value; break;
+    case 75: object.present = value; break;
   }
 }
 

@@ -52,28 +52,25 @@ export function parseLimits(raw: unknown): ParsedLimits {
 export function resolveLimits(parsed: ParsedLimits, input: ResolveInput): ResolveResult {
   const { defaults, pools, profiles, seats, overrides = [] } = blockOf(parsed);
   const { pool, profile, seat, grants, answeredQuestions, fiveHourResetsAt } = input;
-  const selectors: unknown[] = [pool];
-  for (const override of overrides) selectors.push(override?.pools);
-  const places = callWithTape<number[]>("overridesForPool", selectors);
-  return callWithTape("resolveLimits", {
-    now: epochMs(input.now),
+  const places = callWithTape<number[]>("overridesForPool", [pool, overrides.map((override) => override?.pools)]);
+  // The fields of `Request` in src/limits/resolve.rs, in order. Their keys would add a sixth to the time.
+  return callWithTape("resolveLimits", [
+    epochMs(input.now),
     pool,
-    profile: profile ?? undefined,
-    seat: seat ?? undefined,
+    profile ?? undefined,
+    seat ?? undefined,
     defaults,
-    poolLimits: entryOf(pools, pool),
-    profileLimits: entryOf(profiles, profile),
-    seatLimits: entryOf(seats, seat),
-    poolClosed: entryOf(parsed.closedPools, pool),
-    profileClosed: entryOf(parsed.closedProfiles, profile),
-    seatClosed: entryOf(parsed.closedSeats, seat),
-    overrides: places.map((place) => overrides[place]),
-    grants: grants ?? undefined,
-    answered: Array.isArray(grants)
-      ? Array.from(grants, (grant) => answeredQuestions?.has(grant?.question) === true)
-      : undefined,
-    fiveHourResetsAt: fiveHourResetsAt === undefined ? undefined : epochMs(fiveHourResetsAt),
-  });
+    entryOf(pools, pool),
+    entryOf(profiles, profile),
+    entryOf(seats, seat),
+    entryOf(parsed.closedPools, pool),
+    entryOf(parsed.closedProfiles, profile),
+    entryOf(parsed.closedSeats, seat),
+    places.map((place) => overrides[place]),
+    grants ?? undefined,
+    Array.isArray(grants) ? Array.from(grants, (grant) => answeredQuestions?.has(grant?.question) === true) : undefined,
+    fiveHourResetsAt === undefined ? undefined : epochMs(fiveHourResetsAt),
+  ]);
 }
 
 /**

@@ -32,7 +32,9 @@ const wordIndexes = new Map(WORDS.map((word, index) => [word, index]));
 const followers = new Uint16Array(WORDS.length);
 
 function tooLarge(): LimitsConfigError {
-  return new LimitsConfigError(`limits refused: more than ${Layout.MaxCells / 2} values or ${MAX_CHARACTERS} characters`);
+  return new LimitsConfigError(
+    `limits refused: more than ${Layout.MaxCells / 2} values or ${MAX_CHARACTERS} characters`,
+  );
 }
 
 class Tape {

@@ -110,6 +110,8 @@ fn syntax_fault(text: &str, error: &serde_json::Error) -> String {
         Some('}' | ']') if before.trim_end().ends_with(',') => "JSON allows no comma after the last item".into(),
         Some('/' | '#') => "JSON allows no comments".into(),
         Some('\'' | '‘' | '’' | '“' | '”') => "JSON needs straight double quotes".into(),
+        Some('`') => "JSON allows no Markdown fence".into(),
+        Some(_) if after.starts_with("NaN") || after.starts_with("Infinity") => "JSON has no NaN or Infinity".into(),
         Some(found) if !found.is_ascii() => format!("{cause}, found U+{:04X}", u32::from(found)),
         Some(_) => cause.to_owned(),
     };

@@ -17,9 +17,10 @@ use super::value::{Entry, Name, Nullable, PositiveCount, Str};
 const FIVE_HOURS_MS: f64 = 5.0 * 60.0 * 60.0 * 1000.0;
 
 /// The caller's input, with the parts of the block that it names. Times are milliseconds since 1970.
+/// js/limits/block.ts sends the fields in this order.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request {
+pub(super) struct Request {
     now: Entry<f64>,
     pool: Str,
     profile: Option<Str>,
@@ -33,11 +34,9 @@ struct Request {
     seat_closed: Option<Str>,
     /// Those that [`overrides_for_pool`] picked.
     overrides: Vec<Entry<LimitsOverride>>,
-    #[serde(default)]
-    grants: Vec<Entry<Grant>>,
+    grants: Option<Vec<Entry<Grant>>>,
     /// For each grant, whether `answeredQuestions` has its question.
-    #[serde(default)]
-    answered: Vec<bool>,
+    answered: Option<Vec<bool>>,
     five_hour_resets_at: Option<Entry<f64>>,
 }
 
@@ -46,7 +45,8 @@ impl Request {
     fn grants_that_hold(&self, now: f64) -> impl Iterator<Item = &Grant> {
         let resets_at = self.five_hour_resets_at.as_ref();
         let window_end = resets_at.map_or(Some(now + FIVE_HOURS_MS), |given| given.valid().copied());
-        let answered = self.grants.iter().zip(&self.answered).filter(|&(_, &answered)| answered);
+        let answered =
+            self.grants.iter().flatten().zip(self.answered.iter().flatten()).filter(|&(_, &answered)| answered);
         answered.filter_map(|(grant, _)| grant.valid()).filter(move |grant| {
             let until = grant.until.epoch_ms;
             *grant.pool == self.pool && now < until && window_end.is_some_and(|end| until <= end)
@@ -154,7 +154,7 @@ impl Serialize for Sources {
     }
 }
 
-/// Takes a pool's name followed by each override's `pools`, and gives the places of the overrides that concern that
+/// Takes a pool's name and a list of each override's `pools`, and gives the places of the overrides that concern that
 /// pool, so that only those need cross in full. Any that cannot be read is kept, for [`resolve`] to refuse.
 pub fn overrides_for_pool(request: Node) -> Vec<f64> {
     let mut values = request.items().into_iter().flatten();
@@ -162,11 +162,12 @@ pub fn overrides_for_pool(request: Node) -> Vec<f64> {
     let concerns = |selector: Node| {
         selector.items().is_none_or(|mut names| names.any(|name| name.text().is_none_or(|name| Some(name) == pool)))
     };
-    values.enumerate().filter(|&(_, selector)| concerns(selector)).map(|(place, _)| place as f64).collect()
+    let selectors = values.next().and_then(Node::items).into_iter().flatten();
+    selectors.enumerate().filter(|&(_, selector)| concerns(selector)).map(|(place, _)| place as f64).collect()
 }
 
 pub fn resolve(request: Node) -> ResolveResult {
-    let limits = match &request.read(UnknownKeys::Ignored) {
+    let limits = match &request.read_in_order(UnknownKeys::Ignored) {
         Ok(request) => fold(request),
         Err(fault) => Err(format!("invalid input: {fault}")),
     };
@@ -176,7 +177,7 @@ pub fn resolve(request: Node) -> ResolveResult {
     }
 }
 
-fn fold(request: &Request) -> Result<ResolvedLimits, String> {
+pub(super) fn fold(request: &Request) -> Result<ResolvedLimits, String> {
     let now = request.now.valid().ok_or("now is not a valid Date").copied()?;
     let pool = named("pool", Some(&request.pool), &request.pool_closed, &request.pool_limits)?
         .ok_or_else(|| format!("pool {} has no limits", request.pool))?;

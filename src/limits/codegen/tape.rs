@@ -3,15 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::codegen::assert_generated;
-use crate::limits::resolve::resolve;
-use crate::limits::tape::{JsonTape, KIND_BITS, Kind, MAP_WORDS, MAX_CELLS, MAX_DEPTH, RECORDS, WORDS};
+use crate::limits::resolve::fold;
+use crate::limits::tape::{JsonTape, KIND_BITS, Kind, MAP_WORDS, MAX_CELLS, MAX_DEPTH, RECORDS, UnknownKeys, WORDS};
 
 /// A value of each of [`RECORDS`], for its keys.
 fn sample_records() -> [Value; RECORDS.len()] {
     let pool = json!({ "config_dir": "/", "ceiling_five_hour": 1, "reserve_seven_day": 1 });
     let request = json!({ "now": 0, "pool": "", "poolLimits": pool, "overrides": [] });
-    let result = json!(resolve(JsonTape::of_valid(request.to_string()).unwrap().tape().root()));
-    [result["limits"].clone(), result["limits"]["sources"].clone()]
+    let request = JsonTape::of_valid(request.to_string()).unwrap().tape().root().read(UnknownKeys::Refused);
+    let limits = json!(fold(&request.unwrap()).unwrap());
+    [limits.clone(), limits["sources"].clone()]
 }
 
 fn cases(bodies: impl IntoIterator<Item = String>) -> String {

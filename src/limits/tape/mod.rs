@@ -104,7 +104,6 @@ words! {
     brief_gate until decision question max_agents reserve_slots max_worktrees_per_repo reserve_worktrees spawn_gate
     load5 build_load5 review max_concurrent mode buffer_points finish_hours_before_reset
     limits ignoredOverrides ignoredSections index reason
-    now profile seat poolLimits profileLimits seatLimits poolClosed profileClosed seatClosed grants answered
-    fiveHourResetsAt open sources applied clamped code profile_pool override grant
-    parsed knownConfigDirs knownProfiles kind message expired_override deprecated_key value source unset present
+    open code profile profile_pool override grant seat seatLimits seatClosed
+    parsed now knownConfigDirs knownProfiles kind message expired_override deprecated_key value source unset present
 }

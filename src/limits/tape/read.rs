@@ -46,6 +46,11 @@ impl<'a> Node<'a> {
         T::deserialize(Self { unknown_keys, ..self })
     }
 
+    /// Reads an array as a struct, one field from each item.
+    pub fn read_in_order<T: DeserializeOwned>(self, unknown_keys: UnknownKeys) -> Read<T> {
+        T::deserialize(InOrder { items: Self { unknown_keys, ..self }.children(), names: &[] })
+    }
+
     #[inline]
     fn kind(self) -> Kind {
         Kind::ALL[self.tape.cells[self.at][0] as usize % (1 << KIND_BITS)]
@@ -312,5 +317,38 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
         self.children.take_value(seed)
+    }
+}
+
+/// An array that stands for a struct. A fault is placed by its field's name.
+struct InOrder<'a> {
+    items: Children<'a>,
+    names: Names,
+}
+
+impl<'de> de::Deserializer<'de> for InOrder<'_> {
+    type Error = Fault;
+
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, names: Names, visitor: V) -> Read<V::Value> {
+        visitor.visit_seq(Self { names, ..self })
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_seq(self.items)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
+
+impl<'de> de::SeqAccess<'de> for InOrder<'_> {
+    type Error = Fault;
+
+    #[inline]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
+        let Some(item) = self.items.next() else { return Ok(None) };
+        seed.deserialize(item).map(Some).map_err(|fault| fault.under_key(self.names[self.items.taken - 1]))
     }
 }

@@ -19,6 +19,12 @@ const TUNABLES = [
 ];
 const KEYS = [...TUNABLES, "pools", "lift", "until", "version", "mode", "Until", "notes", "", "0", "\udc00"];
 
+const ODD_NUMBERS = ["1.0", "1e0", "10E-1", "0.1e+1", "1.00000000000000000001", "1.0000000000000001110223024625156541"];
+const STRAY_JSON = [
+  ...["1e999", "-0", "1e-999", "9007199254740993", "null", "false", "{}", '""', '"\\\\"', '"a\\"\\/\\n"'],
+  `${'[{"a":'.repeat(90)}"]\\"}"${"}]".repeat(90)}`,
+];
+
 const JUNK = [
   ...[
     undefined,
@@ -152,6 +158,22 @@ export function generators({ below, pick, list }) {
     return bytes;
   }
 
+  /** JSON for about `value`, with repeated keys, escapes, odd numbers, odd spacing and stray nesting. */
+  function oddJson(value) {
+    const space = () => pick(["", "", " ", "\t", "\r\n"]);
+    const joined = (parts) => space() + parts.join(`${space()},${space()}`) + space();
+    const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    if (below(60) === 0) return pick(STRAY_JSON);
+    if (Array.isArray(value)) return `[${joined(value.map(oddJson))}]`;
+    if (typeof value === "number") return below(4) === 0 ? pick(ODD_NUMBERS) : JSON.stringify(value);
+    if (typeof value === "string" && below(4) === 0) return `"${value.split("").map(escaped).join("")}"`;
+    if (typeof value !== "object" || value === null) return JSON.stringify(value);
+    const entries = Object.entries(value);
+    if (entries.length > 0 && below(3) === 0) entries.push(...list(below(9) ? 2 : 14, one(entries)));
+    const keyOf = (key) => (below(6) === 0 ? `"${key.split("").map(escaped).join("")}"` : JSON.stringify(key));
+    return `{${joined(entries.map(([key, inner]) => `${keyOf(key)}${space()}:${space()}${oddJson(inner)}`))}}`;
+  }
+
   /** An ISO time with a few characters changed, mostly its digits. */
   function nearlyATime() {
     const characters = [
@@ -163,5 +185,5 @@ export function generators({ below, pick, list }) {
     return characters.join("");
   }
 
-  return { block, grant, spawn, damage, garble, nearlyATime };
+  return { block, grant, spawn, damage, garble, oddJson, nearlyATime };
 }

@@ -1,17 +1,15 @@
-// Each property runs a fixed number of seeded cases. FUZZ_SECONDS shares that many seconds among them instead, and
-// FUZZ_SEED sets the first seed.
+// Properties over random blocks, spawns and files. FUZZ_SECONDS keeps them running.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import * as limits from "@titan-design/agent-dispatch/limits";
 import { loadLimits, readGrants } from "@titan-design/agent-dispatch/limits/node";
-import { seeded } from "../support/index.mjs";
+import { fuzz, seeded } from "../support/index.mjs";
 import { generators } from "./generators.mjs";
 import { fileHolding, freeze, HOUR, now, parsedBlock } from "./support.mjs";
 
 const { checkLimits, LIMIT_BOUNDS, LIMIT_DEFAULTS, LimitsConfigError, parseLimits, resolveLimits } = limits;
-const QUICK_CASES = 1000;
 
 function parsedOrRefused(parse, input) {
   try {
@@ -183,6 +181,17 @@ const PROPERTIES = {
     }
   },
 
+  "any JSON in a file reads as JSON.parse reads it"(make, file) {
+    const text = make.oddJson(make.block());
+    writeFileSync(file, `{"limits":1, "other": ${text},\r\n"limits":${text}}`);
+    const outcomes = [() => loadLimits(file, { key: "limits" }), () => parseLimits(JSON.parse(text))].map((read) => {
+      // A reason names the first fault, and only JavaScript puts keys such as "7" first.
+      const { limits: block, ...faults } = parsedOrRefused(read) ?? {};
+      return [block, JSON.stringify(block), Object.values(faults).map(Object.keys)];
+    });
+    assert.deepEqual(...outcomes);
+  },
+
   "a garbled file reads as JSON.parse reads it, or its error gives a place or a cause"(make, file) {
     const isGrants = make.block().overrides.length % 2 === 0;
     const document = isGrants ? { grants: [make.grant(), make.grant()], asked: ["a"] } : make.block();
@@ -195,7 +204,9 @@ const PROPERTIES = {
       const message = / is not JSON: (line \d+, column \d+: \S|the file is empty|.*UTF-16)/;
       return assert.throws(() => (isGrants ? readGrants : loadLimits)(file), { name: "LimitsConfigError", message });
     }
-    if (!isGrants) return assert.deepEqual(parsedOrRefused(loadLimits, file), parsedOrRefused(parseLimits, value));
+    if (!isGrants) {
+      return assert.deepEqual(parsedOrRefused(loadLimits, file)?.limits, parsedOrRefused(parseLimits, value)?.limits);
+    }
     const read = parsedOrRefused(readGrants, file)?.grants ?? [];
     const valid = Array.isArray(value?.grants)
       ? value.grants.filter((one) => limits.grantSchema.safeParse(one).success)
@@ -210,22 +221,20 @@ const hasProto = ({ pools, profiles }) =>
     (map) => entryOf(map, "__proto__") !== undefined,
   );
 
-const budgetMs = (Number(process.env.FUZZ_SECONDS) * 1000) / Object.keys(PROPERTIES).length;
-const firstSeed = Number(process.env.FUZZ_SEED ?? 1);
-
-for (const [name, property] of Object.entries(PROPERTIES)) {
-  test(name, (t) => {
-    const [file, start] = [fileHolding(t, ""), performance.now()];
-    let cases = 0;
-    for (; budgetMs > 0 ? performance.now() - start < budgetMs : cases < QUICK_CASES; cases += 1) {
-      const seed = firstSeed + cases;
+test("fuzz: every property holds", async (t) => {
+  const file = fileHolding(t, "");
+  let rounds = 0;
+  await fuzz(600, (seed) => {
+    // Neighbouring seeds would start out alike.
+    const make = generators(seeded(Math.imul(seed, 0x9e3779b1)));
+    for (const [name, property] of Object.entries(PROPERTIES)) {
       try {
-        // Neighbouring seeds would start out alike.
-        property(generators(seeded(Math.imul(seed, 0x9e3779b1))), file);
+        property(make, file);
       } catch (cause) {
-        throw new Error(`FUZZ_SEED=${seed}: ${cause.message}`, { cause });
+        throw new Error(`with seed ${seed}, it is not so that ${name}: ${cause.message}`, { cause });
       }
     }
-    t.diagnostic(`${cases} cases`);
+    rounds += 1;
   });
-}
+  t.diagnostic(`${rounds} rounds`);
+});

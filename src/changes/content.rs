@@ -5,13 +5,22 @@ use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use sha1::{Digest as _, Sha1};
+use sha1::Sha1;
+use sha2::Sha256;
 
 use super::Stop;
 use super::walk::{Kind, Stamp};
 
-/// The name git gives a file's content, so that its index can vouch for files we never read.
+/// The start of the name git gives a file's content, so that its index can vouch for files we never read.
 pub type Digest = [u8; 20];
+
+/// How a repository names content.
+#[derive(Clone, Copy, Default)]
+pub enum Hash {
+    #[default]
+    Sha1,
+    Sha256,
+}
 
 /// Opens only a regular file: a FIFO or a device would block for ever.
 fn open(path: &Path) -> Option<File> {
@@ -27,8 +36,15 @@ pub fn read(path: &Path, most: u64) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-pub fn digest(path: &Path, stamp: &Stamp, stop: Stop) -> Option<Digest> {
-    let mut hasher = Sha1::new_with_prefix(format!("blob {}\0", stamp.size));
+pub fn digest(hash: Hash, path: &Path, stamp: &Stamp, stop: Stop) -> Option<Digest> {
+    match hash {
+        Hash::Sha1 => digest_by::<Sha1>(path, stamp, stop),
+        Hash::Sha256 => digest_by::<Sha256>(path, stamp, stop),
+    }
+}
+
+fn digest_by<H: sha1::Digest>(path: &Path, stamp: &Stamp, stop: Stop) -> Option<Digest> {
+    let mut hasher = H::new_with_prefix(format!("blob {}\0", stamp.size));
     match stamp.kind {
         Kind::Special => return None,
         Kind::Link => hasher.update(fs::read_link(path).ok()?.as_os_str().as_encoded_bytes()),
@@ -40,5 +56,5 @@ pub fn digest(path: &Path, stamp: &Stamp, stop: Stop) -> Option<Digest> {
             }
         }
     }
-    Some(hasher.finalize().into())
+    hasher.finalize().first_chunk().copied()
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::content::{self, Digest};
+use super::content::{self, Digest, Hash};
 use super::ignores::Repository;
 use super::walk::Stamp;
 
@@ -19,6 +19,7 @@ pub struct Index {
     /// Sorted by path, as git keeps them.
     entries: Vec<Entry>,
     written: (i64, u32),
+    pub hash: Hash,
 }
 
 struct Entry {
@@ -35,19 +36,24 @@ impl Index {
         let file = repository.git_folder.join("index");
         let written = file.metadata().ok().map(|file| (file.mtime(), file.mtime_nsec() as u32))?;
         let prefix = root.strip_prefix(&repository.top).ok()?.join("");
-        Self::parse(&content::read(&file, MAX_INDEX_BYTES)?, bytes_of(&prefix), written)
+        let bytes = content::read(&file, MAX_INDEX_BYTES)?;
+        Self::parse(&bytes, bytes_of(&prefix), written, repository.hash())
     }
 
-    fn parse(bytes: &[u8], prefix: &[u8], written: (i64, u32)) -> Option<Self> {
+    fn parse(bytes: &[u8], prefix: &[u8], written: (i64, u32), hash: Hash) -> Option<Self> {
         let number = |at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?));
         let time = |at: usize| Some((i64::from(number(at)?), number(at + 4)?));
         let version = number(4).filter(|version| bytes.starts_with(b"DIRC") && (2..=4).contains(version))?;
-        let mut index = Self { written, ..Self::default() };
+        let mut index = Self { written, hash, ..Self::default() };
+        let flags_at = match hash {
+            Hash::Sha1 => 60,
+            Hash::Sha256 => 72,
+        };
         let mut name = Vec::new();
         let mut start = 12;
         for _ in 0..number(8)? {
-            let flags = number(start + 60)? >> 16;
-            let mut at = start + if flags & 0x4000 == 0 { 62 } else { 64 };
+            let flags = number(start + flags_at)? >> 16;
+            let mut at = start + flags_at + if flags & 0x4000 == 0 { 2 } else { 4 };
             // Version 4 says how much of the previous name to drop, and gives only the rest.
             let dropped = if version == 4 { varint(bytes, &mut at)? } else { name.len() };
             name.truncate(name.len().checked_sub(dropped)?);

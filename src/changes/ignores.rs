@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::content;
+use super::content::{self, Hash};
 
 /// Rules past this much of a file are not applied, which can only make more files count.
 const MAX_RULE_BYTES: u64 = 256 << 10;
@@ -44,6 +44,17 @@ impl Repository {
         let git_folder = pointed_at(top, ".git", "gitdir: ").unwrap_or_else(|| top.join(".git"));
         Some(Self { top: top.to_owned(), git_folder })
     }
+
+    /// The folder that all work trees of the repository share.
+    fn common_folder(&self) -> PathBuf {
+        pointed_at(&self.git_folder, "commondir", "").unwrap_or_else(|| self.git_folder.clone())
+    }
+
+    pub fn hash(&self) -> Hash {
+        let config = content::read(&self.common_folder().join("config"), MAX_RULE_BYTES).unwrap_or_default();
+        // As `git init` and `git clone` write it.
+        if memchr::memmem::find(&config, b"objectformat = sha256").is_some() { Hash::Sha256 } else { Hash::Sha1 }
+    }
 }
 
 fn pointed_at(folder: &Path, file: &str, label: &str) -> Option<PathBuf> {
@@ -54,12 +65,11 @@ fn pointed_at(folder: &Path, file: &str, label: &str) -> Option<PathBuf> {
 /// The rules that reach `root` from outside it: the user's, the repository's, and those of the folders above.
 pub fn inherited(repository: Option<&Repository>, root: &Path) -> Ignores {
     let mut ignores = Ignores::default();
-    let Some(Repository { top, git_folder }) = repository else { return ignores };
+    let Some(repository @ Repository { top, .. }) = repository else { return ignores };
     if let Some(file) = ignore::gitignore::gitconfig_excludes_path().and_then(|file| file.canonicalize().ok()) {
         ignores.add(top, &file);
     }
-    let shared = pointed_at(git_folder, "commondir", "");
-    ignores.add(top, &shared.as_ref().unwrap_or(git_folder).join("info/exclude"));
+    ignores.add(top, &repository.common_folder().join("info/exclude"));
     let above: Vec<_> = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
     above.iter().rev().for_each(|folder| ignores.add(folder, &folder.join(".gitignore")));
     ignores

@@ -107,7 +107,11 @@ impl Snapshot {
     fn is_same(&self, path: &Path, old: &Stamp, new: &Stamp, stop: Stop) -> bool {
         let known = self.digests.get(path).or_else(|| self.walk.index.digest(path, old));
         (old.size, old.kind) == (new.size, new.kind)
-            && known.is_some_and(|known| content::digest(&self.walk.root.join(path), new, stop) == Some(*known))
+            && known.is_some_and(|known| self.digest(path, new, stop) == Some(*known))
+    }
+
+    fn digest(&self, path: &Path, stamp: &Stamp, stop: Stop) -> Option<Digest> {
+        content::digest(self.walk.index.hash, &self.walk.root.join(path), stamp, stop)
     }
 
     fn read_untracked(&mut self, stop: Stop) -> Option<()> {
@@ -121,7 +125,7 @@ impl Snapshot {
             if let Some(left) = bytes_left.checked_sub(stamp.size) {
                 bytes_left = left;
                 let path = folder.join(name);
-                self.digests.extend(content::digest(&self.walk.root.join(&path), stamp, stop).map(|sum| (path, sum)));
+                self.digests.extend(self.digest(&path, stamp, stop).map(|sum| (path, sum)));
             }
         }
         (!stop()).then_some(())

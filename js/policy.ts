@@ -11,7 +11,8 @@ interface Addon {
 /**
  * Judges one tool call by the policy that runs use. It looks at the file system as it is now, and runs nothing.
  *
- * @throws `AgentInvalidArgumentError` for a bad option. A bad tool input is a denial.
+ * @throws `AgentInvalidArgumentError` for a bad option, or an input that is not JSON data. An input of the wrong shape
+ * is a denial.
  */
 export function judgeToolCall(options: PolicyOptions, call: ToolCall): Verdict {
   const reason = native<Addon>().denialReason(options, call, process.cwd(), homeFolder());

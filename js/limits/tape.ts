@@ -27,6 +27,7 @@ const KIND_MASK = (1 << Layout.KindBits) - 1;
 const MAX_CHARACTERS = 32_000_000;
 const MAX_KEPT_BYTES = 8 << 20;
 
+const inheritedNames = new Set(Object.getOwnPropertyNames(Object.prototype));
 const wordIndexes = new Map(WORDS.map((word, index) => [word, index]));
 /** For each word, the one that came after it last time. Entries are alike, so this spares most look-ups. */
 const followers = new Uint16Array(WORDS.length);
@@ -201,7 +202,7 @@ class Tape {
       const key = this.read() as string;
       const value = this.read();
       // Assigning a name such as `__proto__` would reach the prototype's own property.
-      if (!(key in Object.prototype)) object[key] = value;
+      if (!inheritedNames.has(key)) object[key] = value;
       else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
     }
     return object;

@@ -43,7 +43,7 @@ rmSync(release, { recursive: true, force: true });
 mkdirSync(release);
 const optionalDependencies = {};
 for (const platform of Object.keys(PLATFORMS)) {
-  const platformManifest = { ...readJson(`npm/${platform}/package.json`), version: manifest.version };
+  const platformManifest = readJson(`npm/${platform}/package.json`);
   pack("platforms", platformManifest, { "agent-dispatch.node": `npm/${platform}/agent-dispatch.node` });
   optionalDependencies[platformManifest.name] = manifest.version;
 }

@@ -17,7 +17,9 @@ run(process.execPath, ["scripts/build.mjs"]);
 const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 const ratio = (value) => `${value.toLocaleString("en", { maximumSignificantDigits: 2 })}x`;
 
-console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${availableParallelism()} × ${cpus()[0].model}`);
+console.log(
+  `Node ${process.version}, ${process.platform} ${process.arch}, ${availableParallelism()} × ${cpus()[0].model}`,
+);
 for (const name of chosen.length > 0 ? chosen : known) {
   const { default: suite } = await import(`./suites/${name}.mjs`);
   console.log(`\n### ${name}\n\n| Work | Ours | Peer | Theirs | Ratio |\n|---|--:|---|--:|--:|`);

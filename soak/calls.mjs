@@ -29,7 +29,13 @@ export async function inEndedWorker(source, workerData, ms) {
 
 export function weightedCalls(folder, random) {
   const row = { agentId: "1", state: "live", presence: "live", status: "running", profile: "p", surface: "headless" };
-  const rows = Array.from({ length: 50 }, (_, n) => ({ ...row, name: `a${n}`, cwd: "/", sessionId: "", generation: 1 }));
+  const rows = Array.from({ length: 50 }, (_, n) => ({
+    ...row,
+    name: `a${n}`,
+    cwd: "/",
+    sessionId: "",
+    generation: 1,
+  }));
   const [roster, limits] = [join(folder, "roster.json"), join(projectRoot, "examples/gate-limits.json")];
   writeFileSync(roster, JSON.stringify(rows));
   writeFileSync(join(folder, "p.json"), '{ "surface": "headless" }');
@@ -56,11 +62,17 @@ export function weightedCalls(folder, random) {
     [30, () => assert.rejects(client.waitForExit("a1", { signal: AbortSignal.timeout(soon()) }), /aborted/)],
     [30, () => createClient({ binPath: cli, allowedProfiles: [] }).retire("a1")],
     [100, () => assert.ok(resolveLimits(loadLimits(limits), { pool: "agents", now: new Date() }).open)],
-    [100, () => {
-      const call = { tool: "Bash", input: { command: `ls; cat .env.${random.below(1e9)}` } };
-      assert.equal(judgeToolCall({ cwd: folder, toolIntents: ["readOnlyShell"] }, call).allow, false);
-    }],
-    [2, () => inEndedWorker('load("index").execSafeAsync(...workerData)', ["/bin/sh", ["-c", NAPPING], ENV, 0], soon())],
+    [
+      100,
+      () => {
+        const call = { tool: "Bash", input: { command: `ls; cat .env.${random.below(1e9)}` } };
+        assert.equal(judgeToolCall({ cwd: folder, toolIntents: ["readOnlyShell"] }, call).allow, false);
+      },
+    ],
+    [
+      2,
+      () => inEndedWorker('load("index").execSafeAsync(...workerData)', ["/bin/sh", ["-c", NAPPING], ENV, 0], soon()),
+    ],
     [1, () => inEndedWorker('load("index").execSafe(...workerData)', ["/bin/sh", ["-c", NAPPING], ENV, 0], soon())],
   ];
 }

@@ -26,7 +26,10 @@ export function agentRuns(cwd, random) {
   const runs = [
     () => withModel("claude", { output: { ok: true } }, async (model) => assert.ok((await ask(model)).value.ok)),
     () => withModel("claude", HANG, (model) => assert.rejects(ask(model, { timeoutMs: anyTime() }), AgentTimeoutError)),
-    () => withModel("claude", HANG, async ({ binPath }) => (await prepareAgentRun(SCHEMA, { workdir: cwd, binPath })).close()),
+    () =>
+      withModel("claude", HANG, async ({ binPath }) =>
+        (await prepareAgentRun(SCHEMA, { workdir: cwd, binPath })).close(),
+      ),
     () =>
       withModel("claude", HANG, ({ binPath }) =>
         inEndedWorker('load("run").agentRun(...workerData)', ["Well?", SCHEMA, { workdir: cwd, binPath }], anyTime()),

@@ -99,7 +99,9 @@ test("changes to one name run in turn, and those to another do not wait", async 
   const { client, fake, job } = connect(t, { agents: [{ name: "stuck" }] });
   fake.inject({ kind: "delay", ms: 600_000 }, { name: "stuck" });
   const stop = new AbortController();
-  const [running, queued] = times(2, () => client.retire("stuck", { signal: stop.signal }).catch((error) => error.name));
+  const [running, queued] = times(2, () =>
+    client.retire("stuck", { signal: stop.signal }).catch((error) => error.name),
+  );
   await Promise.all([client.dispatch(job("a")), client.wake("a", "Hello"), client.retire("a", { force: true })]);
   assert.deepEqual(verbs(fake), ["spawn", "send", "retire"]);
   stop.abort();
@@ -111,7 +113,10 @@ test("park tells its outcomes apart", async (t) => {
   const outcome = async (name) => (await client.park(name)).outcome;
   assert.equal(await outcome("a"), "still-live");
   fake.exit("a");
-  assert.deepEqual([await outcome("a"), await outcome("a"), await outcome("b")], ["parked", "already-gone", "already-gone"]);
+  assert.deepEqual(
+    [await outcome("a"), await outcome("a"), await outcome("b")],
+    ["parked", "already-gone", "already-gone"],
+  );
   fake.inject({ kind: "refuse", reason: "the worktree has uncommitted changes" });
   await assert.rejects(client.park("a"), refusal(/uncommitted changes/));
 });

@@ -26,7 +26,10 @@ test("the daemon example wakes only the agent whose CI failed", async () => {
 test("the daemon example takes a CLI and a limits file, and starts nothing on a pool that is at its limit", async (t) => {
   const fake = double(t);
   const file = join(fake.home, "limits.json");
-  writeFileSync(file, JSON.stringify({ version: 1, pools: { low: { config_dir: "/a", ceiling_five_hour: 10, reserve_seven_day: 0 } } }));
+  writeFileSync(
+    file,
+    JSON.stringify({ version: 1, pools: { low: { config_dir: "/a", ceiling_five_hour: 10, reserve_seven_day: 0 } } }),
+  );
   const run = example("daemon.mjs", [fake.binPath, "worker", file, "low"], { AGENT_CHAT_HOME: fake.home });
   await assert.rejects(run, { code: 1, stderr: /pool low is at its limit/ });
   assert.deepEqual(fake.calls(), []);

@@ -131,7 +131,9 @@ for (const [form, exec] of Object.entries(FORMS)) {
       await assert.rejects(async () => api[form]("/usr/bin/env", [], undefined, LONG), failure(ExecError, /env/));
     });
 
-    test("passes on no descriptor of its own but the three streams", { skip: process.platform !== "linux" }, async () => {
+    test("passes on no descriptor of its own but the three streams", {
+      skip: process.platform !== "linux",
+    }, async () => {
       const list = "ls /proc/$$/fd; :";
       assert.equal((await sh(list)).stdout, execFileSync("/bin/sh", ["-c", list], { encoding: "utf8" }));
     });

@@ -46,10 +46,32 @@ export default () =>
       "posix_spawn alone (floor)": () => Number(execFileSync(floor, [script])),
     });
     await add("One blocking call", 25, measured(blockingCalls(script), each(10)));
-    await add("`retire`, with the script as the CLI", 25, measured(beside(() => retire(script, "a", timeout), script), each(10)));
-    await add("`retire`, with a Node script as the CLI", 15, measured(beside(() => retire(nodeCli, "a", timeout), nodeCli), each(2)));
-    await add("64 calls at once", 11, measured(asyncCalls(script), (call) => elapsed(burstOf(call))));
-    await add("64 calls at once, event-loop time", 11, measured(asyncCalls(script), (call) => busy(burstOf(call))));
+    await add(
+      "`retire`, with the script as the CLI",
+      25,
+      measured(
+        beside(() => retire(script, "a", timeout), script),
+        each(10),
+      ),
+    );
+    await add(
+      "`retire`, with a Node script as the CLI",
+      15,
+      measured(
+        beside(() => retire(nodeCli, "a", timeout), nodeCli),
+        each(2),
+      ),
+    );
+    await add(
+      "64 calls at once",
+      11,
+      measured(asyncCalls(script), (call) => elapsed(burstOf(call))),
+    );
+    await add(
+      "64 calls at once, event-loop time",
+      11,
+      measured(asyncCalls(script), (call) => busy(burstOf(call))),
+    );
     await add("Capturing 32 MiB", 7, measured(beside(asyncCalls(loud).ours, loud), each(1)));
 
     const ballast = Array.from({ length: 16 }, () => Buffer.alloc(64 << 20, 1));

@@ -23,5 +23,11 @@ export default async function importSuite() {
     "Import `./limits/node`": inFreshProcess(timed(`${NAME}/limits/node`)),
     "Import `./limits`, which loads zod": inFreshProcess(timed(`${NAME}/limits`)),
   });
-  return Object.entries(entries).map(([work, ours]) => ({ work, peer: "importing zod", unit: "ms", ours, theirs: zod }));
+  return Object.entries(entries).map(([work, ours]) => ({
+    work,
+    peer: "importing zod",
+    unit: "ms",
+    ours,
+    theirs: zod,
+  }));
 }

@@ -755,9 +755,3 @@ maxConcurrent: number | null, }, } | {
  * Why they could not be read.
  */
 error: string, };
-
-/** The reason of a `claimed` refusal that only means the task is already in hand. */
-export const BOOKKEEPING_REASON = "held in the burndown claim ledger";
-
-/** The kinds of refusal that a limit causes. */
-export const CAP_KINDS: ReadonlySet<string> = new Set(["role-cap","worktrees","slots","budget"]);

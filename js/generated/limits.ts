@@ -791,3 +791,9 @@ export const BRIEF_GATES = Object.freeze(["off","shadow","on"] as const);
 
 /** Every `PaceMode`. */
 export const PACE_MODES = Object.freeze(["off","shadow","on"] as const);
+
+/** The reason of a `claimed` refusal that only means the task is already in hand. */
+export const BOOKKEEPING_REASON = "held in the burndown claim ledger";
+
+/** The kinds of refusal that a limit causes. */
+export const CAP_KINDS: ReadonlySet<string> = new Set(["role-cap","worktrees","slots","budget"]);

@@ -9,8 +9,7 @@ import type {
   ResolvedShepherd,
   ResolveResult,
 } from "../generated/limits.js";
-import { epochMs } from "./dates.js";
-import { callWithTape } from "./tape.js";
+import { callWithTape, epochMs } from "./tape.js";
 
 /** The spawn to find limits for. */
 export interface ResolveInput {

@@ -1,6 +1,5 @@
 import type { Grant, ResolvedLimits } from "../generated/limits.js";
-import { isoText } from "./dates.js";
-import { callWithTape } from "./tape.js";
+import { callWithTape, epochMs } from "./tape.js";
 
 /** How much of a pool's five-hour window is used. */
 export interface FiveHourReading {
@@ -66,4 +65,10 @@ export function liftQuestion(input: {
 export function grantFromAnswer(question: LiftQuestion, { questionId, answer }: LiftAnswer): Grant | null {
   const { pool, liftTo, resetsAt } = question;
   return callWithTape("grantFromAnswer", { pool, liftTo, resetsAt: isoText(resetsAt), questionId, answer });
+}
+
+/** A valid `Date` in ISO form. */
+function isoText(date: unknown): string | undefined {
+  const time = epochMs(date);
+  return Number.isNaN(time) ? undefined : new Date(time).toISOString();
 }

@@ -255,3 +255,12 @@ export function callWithTape<T>(name: TapeFunction, value: unknown): T {
     tape.grow(answer);
   }
 }
+
+/** How a `Date` from any realm crosses: in milliseconds since 1970, or `NaN` for anything else. */
+export function epochMs(date: unknown): number {
+  try {
+    return Date.prototype.getTime.call(date);
+  } catch {
+    return Number.NaN;
+  }
+}

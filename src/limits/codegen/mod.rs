@@ -91,6 +91,14 @@ fn constants() -> String {
         ),
         constant("Every `BriefGate`.", "BRIEF_GATES", &format!("{} as const", schema_of::<BriefGate>()["enum"])),
         constant("Every `PaceMode`.", "PACE_MODES", &format!("{} as const", schema_of::<PaceMode>()["enum"])),
+    format!(
+        "\n/** The reason of a `claimed` refusal that only means the task is already in hand. */\n\
+         export const BOOKKEEPING_REASON = {};\n\
+         \n/** The kinds of refusal that a limit causes. */\n\
+         export const CAP_KINDS: ReadonlySet<string> = new Set({});\n",
+        json!(BOOKKEEPING_REASON),
+        json!(CAP_KINDS),
+    ),
     ]
     .concat()
 }
@@ -166,16 +174,8 @@ fn generated_limits_report_types() {
         ContradictionReport,
         ShepherdReport,
     ];
-    let constants = format!(
-        "\n/** The reason of a `claimed` refusal that only means the task is already in hand. */\n\
-         export const BOOKKEEPING_REASON = {};\n\
-         \n/** The kinds of refusal that a limit causes. */\n\
-         export const CAP_KINDS: ReadonlySet<string> = new Set({});\n",
-        json!(BOOKKEEPING_REASON),
-        json!(CAP_KINDS),
-    );
     let types = with_undefined(&(inputs.replace("Array<", "ReadonlyArray<") + &outputs));
-    assert_generated("js/generated/limits-report.ts", &(types + &constants));
+    assert_generated("js/generated/limits-report.ts", &types);
 }
 
 #[test]

@@ -217,8 +217,8 @@ const PROPERTIES = {
 
 /** zod leaves a `__proto__` entry unchecked and drops it. */
 const hasProto = ({ pools, profiles }) =>
-  [pools, ...Object.values(profiles ?? {}).map((profile) => profile?.pools)].some(
-    (map) => entryOf(map, "__proto__") !== undefined,
+  [pools, ...Object.values(profiles ?? {}).map((profile) => profile?.pools)].some((map) =>
+    Object.hasOwn(map ?? {}, "__proto__"),
   );
 
 test("fuzz: every property holds", async (t) => {

@@ -112,6 +112,7 @@ export const allowed = {
     cd "$(git rev-parse --show-toplevel)" && npm test > "test-$(date +%s).log"
     mkdir -p "$(dirname src/a/b.js)" && echo a > "$(pwd)/src/a/b.js"
     tmp=$(mktemp build/json.XXXX) && jq . package.json > "$tmp" && mv "$tmp" package.json
+    sed -i s/one/uno/ $(grep -rl one src | sort) $(git ls-files '*.js')
     a=build b=$a/log; echo a > $b
     save() { echo a > "$1"; }; save notes.txt
     find . -name '*.pyc' -delete
@@ -373,6 +374,8 @@ export const denied = {
     cd "$(mktemp -d)" && touch x
     ln -s ../outside there
     mv README.md ..
+    touch $(find ../outside)
+    touch $(cat README.md)
     for f in $(ls); do cp "$f" "../$f"; done
     npx prettier --write ../outside
     cargo build --target-dir ../outside

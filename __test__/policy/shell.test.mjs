@@ -81,6 +81,7 @@ test("characters that only look like spaces do not split words", (t) => {
 test("huge or deeply nested commands are refused, and long ordinary ones are not", (t) => {
   const options = { cwd: project(t).cwd, toolIntents: ["shell", "writeRepo"] };
   assert.match(bash(options, `echo ${"a".repeat(128 * 1024)}`).reason, /128 KiB/);
+  assert.match(bash(options, "a|".repeat(20_000)).reason, /more than 1000/);
   const nested = (open, close) => `${open.repeat(5000)}ls${close.repeat(5000)}`;
   const nests = [nested("( ", " )"), nested("$(", ")"), nested("{ ", "; }"), nested("if a; then ", "; fi")];
   const blowUps = [
@@ -89,6 +90,9 @@ test("huge or deeply nested commands are refused, and long ordinary ones are not
     `${"for a in {1..60}; do ".repeat(9)}ls${"; done".repeat(9)}`,
   ];
   assertAll(options, [...nests, ...blowUps, `rm ${"{a,b}".repeat(500)}`], false);
-  const document = `cat > big.txt <<'EOF'\n${"a line of text\n".repeat(2000)}EOF`;
+  const slowToParse = ["a=(", "<", "`a`"].map((piece) => piece.repeat(100_000 / piece.length));
+  const slowToFollow = `for a in {1..60}; do for b in {1..60}; do cat ${"a/".repeat(1500)}; done; done`;
+  assertAll(options, [...slowToParse, slowToFollow], false);
+  const document = `cat > big.txt <<'EOF'\n${"a line of text\n".repeat(8000)}EOF`;
   assertAll(options, [`${"ls && ".repeat(1000)}ls`, document], true);
 });

@@ -68,7 +68,7 @@ impl Judge<'_> {
                     Some(folder) if !pattern.contains(UNKNOWN) => wildcard::matches(&pattern, folder, &self.budget)?,
                     _ => Vec::new(),
                 };
-                self.budget.spend(1 + pattern.len() / 64)?;
+                self.budget.spend(1 + pattern.len() / 64 + pattern.matches('/').count())?;
                 if matches.is_empty() {
                     args.push(Arg::new(wildcard::unescape(&pattern)));
                 }
@@ -130,6 +130,7 @@ impl Judge<'_> {
         for part in &word.0 {
             let (value, quoted) = match part {
                 Part::Pattern(pattern) => {
+                    self.budget.spend(pattern.len() / 256)?;
                     field.push_str(pattern);
                     continue;
                 }

@@ -1,6 +1,7 @@
 //! Judges every command of a Bash script, in each folder and with each value that it might run with.
 
 mod block;
+mod budget;
 mod expand;
 mod flags;
 mod guard;
@@ -9,22 +10,19 @@ mod syntax;
 mod wildcard;
 mod world;
 
-use std::cell::Cell;
 use std::path::Path;
 
 use rustix::fs::Access;
 
 use super::access::Place;
 use super::{Judged, Policy, ToolIntent, paths};
+use budget::Budget;
 use expand::{Arg, PIPE_PATH};
 use syntax::{Joint, Part, Redirect, RedirectKind, Script, Step, Word, deeper};
 use world::{Folder, Outcome, World, Worlds};
 
-/// Of words expanded and folder entries matched, for one call.
-const MAX_WORK: usize = 100_000;
-
 pub fn check(policy: &Policy, folder: &Path, command: &str) -> Judged {
-    let judge = Judge { policy, read_only: !policy.has(ToolIntent::Shell), budget: Budget(Cell::new(MAX_WORK)) };
+    let judge = Judge { policy, read_only: !policy.has(ToolIntent::Shell), budget: Budget::new() };
     let home = policy.home.as_deref().and_then(Path::to_str).map(|home| ("HOME".to_owned(), Arg::new(home)));
     let world = World {
         folder: Some(Folder { named: folder.to_owned(), real: folder.to_owned() }),
@@ -32,23 +30,15 @@ pub fn check(policy: &Policy, folder: &Path, command: &str) -> Judged {
         variables: home.into_iter().filter(|_| !judge.read_only).collect(),
         ..World::default()
     };
-    judge.script(&syntax::parse(command, 0)?, world.into(), Context { input: Input::Inherited, depth: 0 }).map(drop)
+    judge
+        .script(&syntax::parse(command, 0, &judge.budget)?, world.into(), Context { input: Input::Inherited, depth: 0 })
+        .map(drop)
 }
 
 struct Judge<'a> {
     policy: &'a Policy,
     read_only: bool,
     budget: Budget,
-}
-
-struct Budget(Cell<usize>);
-
-impl Budget {
-    fn spend(&self, work: usize) -> Judged {
-        let left = self.0.get().checked_sub(work);
-        self.0.set(left.ok_or("The command expands to too much to judge. Narrow its wildcards, or split it up.")?);
-        Ok(())
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -63,7 +63,7 @@ impl Judge<'_> {
             || format!("{} is known only once it runs. Write the commands out.", shown(std::slice::from_ref(script)));
         let text = script.known().ok_or_else(unseen)?;
         self.budget.spend(text.len() / 4)?;
-        self.script(&syntax::parse(text, context.depth)?, world.clone().into(), context)
+        self.script(&syntax::parse(text, context.depth, &self.budget)?, world.clone().into(), context)
     }
 
     fn wrapped(&self, wrapper: &Wrapper, name: &str, rest: &[Arg], call: Call) -> Judged<Outcome> {

@@ -3,15 +3,24 @@
 use std::path::Path;
 
 use super::super::expand::{Arg, SOME_FILE};
-use super::super::syntax::{RedirectKind, Script, Step};
+use super::super::flags::{Parsed, is_among};
+use super::super::syntax::{RedirectKind, Script, Step, Word};
 use super::super::world::World;
 use super::super::{Judge, Judged};
+
+/// Programs that pass on some of their input's lines.
+const FILTERS: &str = "grep head sort tail uniq";
+
+/// Flags that make a search print the names of files.
+const NAMES_ONLY: &str = "-l -L --files --files-with-matches --name-only";
 
 impl Judge<'_> {
     /// The value of `$(script)`, or one that leads to the same folder.
     pub fn foreseen_output(&self, script: &Script, world: &World) -> Judged<Option<String>> {
-        let [step] = script.as_slice() else { return Ok(None) };
-        if self.read_only || step.block.is_some() {
+        let Some((step, filters)) = script.split_first() else { return Ok(None) };
+        let only_selects =
+            |step: &Step| step.words.first().and_then(Word::bare).is_some_and(|name| is_among(name, FILTERS));
+        if self.read_only || step.block.is_some() || !filters.iter().all(only_selects) {
             return Ok(None);
         }
         let args = self.expand_all(&step.words, world)?;
@@ -19,6 +28,14 @@ impl Judge<'_> {
         let text_of = |path: &Path| path.to_str().map(str::to_owned);
         let last_name = |path: &str| path.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
         Ok(match texts.as_slice() {
+            ["ls" | "find" | "grep" | "rg", ..] | ["git", "ls-files" | "grep" | "diff", ..] => {
+                let stays = |arg: &Arg| world.place(arg).is_ok_and(|place| place.real.starts_with(&self.policy.cwd));
+                let shows_names = is_among(texts[0], "ls find")
+                    || texts.contains(&"ls-files")
+                    || Parsed::new(&args, &[]).has(NAMES_ONLY);
+                (shows_names && args.iter().all(stays)).then(|| SOME_FILE.to_owned())
+            }
+            _ if !filters.is_empty() => None,
             ["pwd"] => world.variable("PWD").map(str::to_owned),
             ["git", "rev-parse", "--show-toplevel"] => world
                 .real_folder()

@@ -7,15 +7,16 @@ use std::cell::Cell;
 use std::ops::Deref;
 
 use super::tree::PLAIN;
-use super::unreadable;
+use super::{Budget, unreadable};
 use crate::policy::Judged;
 
 /// A script in which `<<EOF` has become `<%%%%`, and the lines that belong to it are gone.
-#[derive(Default)]
 pub struct Source<'a> {
     text: String,
     documents: Vec<HereDocument<'a>>,
     claimed: Cell<usize>,
+    /// For the scripts within it that are parsed by themselves.
+    pub budget: &'a Budget,
 }
 
 pub struct HereDocument<'a> {
@@ -49,12 +50,12 @@ impl Deref for Source<'_> {
 }
 
 impl<'a> Source<'a> {
-    pub fn unchanged(text: String) -> Self {
-        Self { text, ..Self::default() }
+    pub fn unchanged(text: String, budget: &'a Budget) -> Self {
+        Self { text, documents: Vec::new(), claimed: Cell::new(0), budget }
     }
 
-    pub fn without_documents(script: &'a str) -> Judged<Self> {
-        let mut source = Self::default();
+    pub fn without_documents(script: &'a str, budget: &'a Budget) -> Judged<Self> {
+        let mut source = Self::unchanged(String::new(), budget);
         let (mut at, mut copied) = (0, 0);
         let mut within = Vec::new();
         let mut pending = Vec::new();

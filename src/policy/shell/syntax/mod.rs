@@ -11,6 +11,7 @@ mod word;
 
 use std::rc::Rc;
 
+use super::Budget;
 use crate::policy::Judged;
 use here_document::Source;
 pub use word::{EMPTY_QUOTES, Part, Trim, Word, push_quoted};
@@ -79,15 +80,15 @@ pub enum RedirectKind {
 }
 
 /// `depth` is how deeply `source` itself is nested.
-pub fn parse(source: &str, depth: usize) -> Judged<Script> {
+pub fn parse(source: &str, depth: usize, budget: &Budget) -> Judged<Script> {
     if source.len() > MAX_SCRIPT_BYTES {
         return Err("The command is longer than 128 KiB. Split it up, and use the Write tool for long text.".to_owned());
     }
     if source.contains(['\0', EMPTY_QUOTES]) {
         return Err("The command holds a control character. Leave it out.".to_owned());
     }
-    let source = Source::without_documents(source)?;
-    let tree = tree::parse(source.as_bytes()).ok_or_else(unreadable)?;
+    let source = Source::without_documents(source, budget)?;
+    let tree = tree::parse(source.as_bytes(), budget)?;
     let script = steps::read(&source, 0..source.len(), vec![tree.root_node()], depth)?;
     if source.is_all_claimed() { Ok(script) } else { Err(unreadable()) }
 }

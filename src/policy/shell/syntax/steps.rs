@@ -38,6 +38,7 @@ pub fn read(source: &Source, range: Range<usize>, nodes: Vec<Node>, depth: usize
         if is_only_grouping(node, source) {
             pending.extend(children(node).into_iter().rev());
         } else {
+            source.budget.spend(1)?;
             reader.take(node)?;
         }
     }
@@ -171,7 +172,9 @@ impl<'a> Reader<'a> {
         match (self.redirect.take(), word.bare()) {
             (Some((kind, is_input)), _) => {
                 let (kind, target) = match self.document.take() {
-                    Some(document) => (RedirectKind::Text, word::read_document(document, self.depth)?),
+                    Some(document) => {
+                        (RedirectKind::Text, word::read_document(document, self.depth, self.source.budget)?)
+                    }
                     None => (kind, word),
                 };
                 self.step.redirects.push(Redirect { kind, target, is_input });

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-/// Some texts take the grammar quadratic time. Real commands of the largest size need a small part of this.
-const MAX_PARSE_TIME: Duration = Duration::from_millis(500);
+use super::{Budget, Judged, unreadable};
+
+/// The grammar keeps every reading of a pipeline open, and an error after a long one takes it minutes, uninterruptibly.
+const MAX_BARS: usize = 1000;
 
 /// An ordinary character of a word, to the grammar.
 pub const PLAIN: u8 = b'%';
@@ -20,19 +21,31 @@ thread_local! {
     });
 }
 
-/// `None` for a tree with any error: the parser recovers by dropping text, which the shell would still run.
-pub fn parse(source: &[u8]) -> Option<Tree> {
+/// Refuses a tree with any error: the parser recovers by dropping text, which the shell would still run.
+pub fn parse(source: &[u8], budget: &Budget) -> Judged<Tree> {
+    if memchr::memchr_iter(b'|', source).count() > MAX_BARS {
+        return Err(format!(
+            "The command has more than {MAX_BARS} `|`. Split it up, and use the Write tool for long text."
+        ));
+    }
     let text = masked(source);
-    let deadline = Instant::now() + MAX_PARSE_TIME;
+    budget.spend(8)?;
     let mut progress = |state: &ParseState| {
-        if state.has_error() || Instant::now() > deadline { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if state.has_error() || budget.check_time().is_err() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
-    PARSER.with_borrow_mut(|parser| {
-        parser.reset();
+    let tree = PARSER.with_borrow_mut(|parser| {
         let options = ParseOptions::new().progress_callback(&mut progress);
-        let tree = parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))?;
-        (!tree.root_node().has_error()).then_some(tree)
-    })
+        let tree = parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options));
+        // Otherwise the next parse would resume one that was cut short.
+        parser.reset();
+        tree
+    });
+    tree.filter(|tree| !tree.root_node().has_error())
+        .ok_or_else(|| budget.check_time().err().unwrap_or_else(unreadable))
 }
 
 /// Hides, byte for byte, what is plain text to Bash but trips the grammar: it takes `\r` and `\ ` for spaces, and its

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::here_document::{self, HereDocument, Source};
 use super::tree::{self, children};
-use super::{Script, deeper, parse, steps, unreadable};
+use super::{Budget, Script, deeper, parse, steps, unreadable};
 use crate::policy::Judged;
 
 /// Marks where quotes opened. Even empty ones keep a word alive, and stop `~` and `{a..z}` from expanding.
@@ -119,14 +119,14 @@ pub fn read(source: &Source, range: Range<usize>, nodes: &[Node], depth: usize) 
     Ok(lexer.word)
 }
 
-pub fn read_document(document: &HereDocument, depth: usize) -> Judged<Word> {
+pub fn read_document(document: &HereDocument, depth: usize, budget: &Budget) -> Judged<Word> {
     let body = document.body;
     if !document.expands {
         return Ok(Word::literal(body));
     }
-    let source = Source::unchanged(format!("\"{body}\""));
+    let source = Source::unchanged(format!("\"{body}\""), budget);
     let nests = ["$(", "${", "$["].iter().any(|opener| body.contains(opener));
-    let tree = nests.then(|| tree::parse(&here_document::as_string(body)).ok_or_else(unreadable)).transpose()?;
+    let tree = nests.then(|| tree::parse(&here_document::as_string(body), budget)).transpose()?;
     let root = tree.as_ref().map(|tree| tree.root_node());
     let mut lexer = Lexer::new(&source, 1..1 + body.len(), root.as_slice(), depth)?;
     lexer.quoted(None)?;
@@ -145,7 +145,7 @@ fn scripts_in(source: &Source, node: Node, depth: usize) -> Judged<Vec<Script>> 
         let text = source.get(start_of(node, source)..node.end_byte()).ok_or_else(unreadable)?;
         match node.kind() {
             "command_substitution" if text.starts_with('`') => {
-                scripts.push(backquoted(&text[1..], depth)?.0);
+                scripts.push(backquoted(&text[1..], depth, source.budget)?.0);
             }
             "command_substitution" | "process_substitution" => scripts.push(substituted(source, node, depth)?),
             // The grammar leaves some substitutions as text, and arithmetic runs even quoted ones.
@@ -176,12 +176,12 @@ fn substituted(source: &Source, node: Node, depth: usize) -> Judged<Script> {
 }
 
 /// The script that `text` holds up to its closing backquote, and what follows that.
-fn backquoted(text: &str, depth: usize) -> Judged<(Script, &str)> {
+fn backquoted<'a>(text: &'a str, depth: usize, budget: &Budget) -> Judged<(Script, &'a str)> {
     let mut inside = String::new();
     let mut characters = text.chars();
     loop {
         match characters.next().ok_or_else(unreadable)? {
-            '`' => return Ok((parse(&inside, deeper(depth)?)?, characters.as_str())),
+            '`' => return Ok((parse(&inside, deeper(depth)?, budget)?, characters.as_str())),
             '\\' if characters.as_str().starts_with(['`', '\\', '$']) => inside.extend(characters.next()),
             // Whether this backslash stays depends on the quotes around the substitution.
             '\\' if characters.as_str().starts_with('"') => return Err(unreadable()),
@@ -333,7 +333,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn backquotes(&mut self) -> Judged {
-        let (script, rest) = backquoted(self.rest, self.depth)?;
+        let (script, rest) = backquoted(self.rest, self.depth, self.source.budget)?;
         self.rest = rest;
         self.word.0.push(Part::Computed(vec![script]));
         Ok(())

@@ -11,6 +11,9 @@ const SCHEMA = { type: "object", properties: { ok: { type: "boolean" } }, requir
 const HANG = { text: "Thinking", hang: true };
 const ORPHAN = "nohup sleep 617 >/dev/null 2>&1 &";
 
+const assertEnding = ({ failure, error, stderr }, expected) =>
+  assert.equal(failure, expected, `expected ${expected}, got ${failure}: ${error}\n${stderr}`);
+
 async function withModel(provider, turns, use) {
   const model = await scriptedModel(turns, { provider, binPath: provider === "claude" ? claudeBin : codexBin });
   try {
@@ -49,15 +52,15 @@ export function agentRuns(cwd, random) {
       });
     const afterShell = (last, use) => () => withModel(provider, [{ toolCalls: [shellCall] }, last], use);
     runs.push(
-      afterShell("Done.", async (model) => assert.equal((await run(model)).error, undefined)),
+      afterShell("Done.", async (model) => assertEnding(await run(model), undefined)),
       afterShell(HANG, async (model) => {
-        assert.equal((await run(model, { signal: AbortSignal.timeout(anyTime()) })).failure, "aborted");
+        assertEnding(await run(model, { signal: AbortSignal.timeout(anyTime()) }), "aborted");
       }),
       afterShell(HANG, async (model) => {
         const result = run(model);
         await eventually(() => model.requests.length > 1, 120_000);
         process.kill(model.launches().at(-1).pid, "SIGKILL");
-        assert.equal((await result).failure, "cli");
+        assertEnding(await result, "cli");
       }),
     );
   }

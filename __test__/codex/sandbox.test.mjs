@@ -95,6 +95,15 @@ test("a run that ends leaves the scope's folder to another that still needs it",
   assert.deepEqual((await second.run("Go.")).changes.created, [".almanac/a.md"]);
 });
 
+test("runs that overlap in one folder all start, and the last leaves it clean", sandboxed, async (t) => {
+  const { run, cwd } = await realCodex(t, ({ toolResults }) => (toolResults.length < 3 ? commands("true") : "done"));
+  const lane = async () => {
+    for (let count = 0; count < 3; count += 1) assert.equal((await run({ toolIntents: ["shell"] })).error, undefined);
+  };
+  await Promise.all([lane(), lane(), lane()]);
+  assert.deepEqual(readdirSync(cwd), []);
+});
+
 test("a run without a write intent changes nothing", sandboxed, async (t) => {
   for (const unconfinedReads of [false, true]) {
     const { run, cwd, outside } = await realCodex(t, [commands("echo x > a; echo x > ../b"), addFile("c"), "done"]);

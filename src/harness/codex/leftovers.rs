@@ -3,31 +3,42 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use crate::error::Result;
 use crate::harness::invalid;
+use crate::process::lock;
 
-/// Codex makes these in each writable folder to mount them read-only, and leaves them if it ends during a command.
-const MOUNT_POINTS: [&str; 4] = [".agents", ".aws", ".codex", ".git"];
+/// On Linux, Codex mounts these read-only in each writable folder. If they are missing it makes and removes them around
+/// each command, which breaks the sandbox of another run in the same folder.
+const MOUNT_POINTS: &[&str] = if cfg!(target_os = "linux") { &[".agents", ".aws", ".codex", ".git"] } else { &[] };
+
+/// The folders that this process has made, for the last run in each work folder to remove.
+static MADE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Removes, when dropped, those of the run's folders that are still empty.
 #[derive(Default)]
 pub struct Leftovers {
-    folders: BTreeSet<PathBuf>,
-    /// Holds a shared lock, so that no run removes a folder from under another's sandbox.
-    cwd: Option<File>,
+    cwd: Option<PathBuf>,
+    /// A shared lock on `cwd`, so that no run removes a folder from under another's sandbox.
+    in_use: Option<File>,
 }
 
 impl Leftovers {
     /// Makes the `writable` folders, since the sandbox can only open up what exists.
     pub fn prepare(cwd: &Path, writable: &[PathBuf]) -> Result<Self> {
-        let cwd = File::open(cwd).ok().filter(|cwd| !writable.is_empty() && cwd.try_lock_shared().is_ok());
-        let mut leftovers = Self { folders: BTreeSet::new(), cwd };
+        if writable.is_empty() {
+            return Ok(Self::default());
+        }
+        // Declared before the guard, so that on a failure the guard is released first.
+        let mut leftovers = Self { cwd: Some(cwd.to_owned()), in_use: None };
+        let mut made = lock(&MADE);
+        leftovers.in_use = File::open(cwd).ok().filter(|cwd| cwd.try_lock_shared().is_ok());
         for folder in writable {
-            let candidates = folder.ancestors().map(Path::to_owned).chain(MOUNT_POINTS.map(|name| folder.join(name)));
-            leftovers.folders.extend(candidates.filter(|path| !path.exists()));
+            made.extend(folder.ancestors().filter(|path| !path.exists()).map(Path::to_owned));
             fs::create_dir_all(folder)
                 .map_err(|error| invalid("options.writeScope", format!("cannot create {folder:?}: {error}")))?;
+            made.extend(MOUNT_POINTS.iter().map(|name| folder.join(name)).filter(|path| fs::create_dir(path).is_ok()));
         }
         Ok(leftovers)
     }
@@ -35,10 +46,14 @@ impl Leftovers {
 
 impl Drop for Leftovers {
     fn drop(&mut self) {
-        if self.cwd.as_ref().is_some_and(|cwd| cwd.try_lock().is_err()) {
+        let Some(cwd) = &self.cwd else { return };
+        let mut made = lock(&MADE);
+        let in_use = self.in_use.take();
+        if in_use.as_ref().is_some_and(|cwd| cwd.try_lock().is_err()) {
             return;
         }
-        for folder in self.folders.iter().rev() {
+        let ours: Vec<PathBuf> = made.extract_if(.., |folder| folder.starts_with(cwd)).collect();
+        for folder in ours.iter().rev() {
             // Fails, as it should, if the run put anything there.
             let _ = fs::remove_dir(folder);
         }

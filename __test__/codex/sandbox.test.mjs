@@ -96,7 +96,7 @@ test("a run that ends leaves the scope's folder to another that still needs it",
 });
 
 test("runs that overlap in one folder all start, and the last leaves it clean", sandboxed, async (t) => {
-  const { run, cwd } = await realCodex(t, ({ toolResults }) => (toolResults.length < 3 ? commands("true") : "done"));
+  const { run, cwd } = await realCodex(t, ({ toolResults }) => (toolResults.length > 0 ? "done" : commands("true")));
   const lane = async () => {
     for (let count = 0; count < 3; count += 1) assert.equal((await run({ toolIntents: ["shell"] })).error, undefined);
   };

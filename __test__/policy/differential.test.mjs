@@ -86,7 +86,7 @@ test("fuzz: real bash changes no file and prints no canary on any script that re
       // A name that the policy read as an argument, and bash as a command.
       const missing = output.match(/([^ ]*): command not found/)?.[1];
       assert.ok(
-        [undefined, "rg", "jq", "tree", "file", "which"].includes(missing),
+        [undefined, "rg", "jq", "tree", "file", "which", "xxd"].includes(missing),
         `${JSON.stringify(script)} ran ${missing}`,
       );
     }

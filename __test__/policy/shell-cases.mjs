@@ -252,6 +252,8 @@ export const denied = {
     cat <(git push)
     cat <<EOF⏎$(git push)⏎EOF
     bash -c 'git push'
+    bash $x-c 'git push'
+    bash -$x 'git push'
     sh -ec "ls; bash -c 'git push'"
     bash -o pipefail -c 'git $1' _ push
     bash <<< 'git push'

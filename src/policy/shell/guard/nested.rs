@@ -141,6 +141,17 @@ impl Judge<'_> {
             |arg: &Arg| arg.text.strip_prefix('+').map_or_else(|| arg.clone(), |flag| Arg::new(format!("-{flag}")));
         let args: Vec<Arg> = call.rest().iter().map(as_flag).collect();
         let parsed = Parsed::leading(&args, &["-oO= --rcfile= --init-file="]);
+        // Unknown text in a flag, or in a bare name, could make a `-c`.
+        let is_unsure = |text: &str| text.replace(SOME_FILE, "").contains(UNKNOWN) && !text.contains('/');
+        if parsed
+            .flags
+            .iter()
+            .map(|flag| &flag.name)
+            .chain(parsed.tail.first().map(|file| &file.text))
+            .any(|text| is_unsure(text))
+        {
+            return call.refused(UNSEEN_SCRIPT);
+        }
         let mut world = call.world.clone();
         let script = match (parsed.tail, call.context.input) {
             ([script, positional @ ..], _) if parsed.has("-c --command") => {

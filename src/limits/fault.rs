@@ -35,10 +35,12 @@ impl Fault {
         de::Error::custom(format!("expected {what}, got {found}"))
     }
 
+    #[cold]
     pub fn under_key(self, key: impl Display) -> Self {
         self.under(key.to_string())
     }
 
+    #[cold]
     pub fn under_index(self, index: usize) -> Self {
         self.under(format!("[{index}]"))
     }

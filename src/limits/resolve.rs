@@ -157,12 +157,12 @@ impl Serialize for Sources {
 /// Takes a pool's name and a list of each override's `pools`, and gives the places of the overrides that concern that
 /// pool, so that only those need cross in full. Any that cannot be read is kept, for [`resolve`] to refuse.
 pub fn overrides_for_pool(request: Node) -> Vec<f64> {
-    let mut values = request.items().into_iter().flatten();
+    let Some(mut values) = request.items() else { return Vec::new() };
     let pool = values.next().and_then(Node::text);
     let concerns = |selector: Node| {
         selector.items().is_none_or(|mut names| names.any(|name| name.text().is_none_or(|name| Some(name) == pool)))
     };
-    let selectors = values.next().and_then(Node::items).into_iter().flatten();
+    let Some(selectors) = values.next().and_then(Node::items) else { return Vec::new() };
     selectors.enumerate().filter(|&(_, selector)| concerns(selector)).map(|(place, _)| place as f64).collect()
 }
 
@@ -283,7 +283,7 @@ struct Stack {
 
 impl Stack {
     fn new() -> Self {
-        let sources = Sources { human_uses: LimitLayer::Code, numbers: Field::ALL.map(|_| LimitLayer::Code) };
+        let sources = Sources { human_uses: LimitLayer::Code, numbers: [LimitLayer::Code; Field::ALL.len()] };
         Self { human_uses: DEFAULT_HUMAN_USES, numbers: Field::ALL.map(Field::default), sources }
     }
 

@@ -48,7 +48,7 @@ impl<'a> Node<'a> {
 
     /// Reads an array as a struct, one field from each item.
     pub fn read_in_order<T: DeserializeOwned>(self, unknown_keys: UnknownKeys) -> Read<T> {
-        T::deserialize(InOrder { items: Self { unknown_keys, ..self }.children(), names: &[] })
+        T::deserialize(InOrder(Self { unknown_keys, ..self }.children()))
     }
 
     #[inline]
@@ -163,17 +163,23 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
         }
     }
 
+    #[inline]
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         visitor.visit_bytes(self.text().ok_or_else(|| self.is_not("a string"))?)
     }
 
     /// `null` is a value like any other, for the field's type to refuse.
+    #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         if self.kind() == Kind::Undefined { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        if self.kind() == Kind::Array { visitor.visit_seq(self.children()) } else { Err(self.is_not("an array")) }
+        if self.kind() != Kind::Array {
+            return Err(self.is_not("an array"));
+        }
+        let mut items = self.children();
+        visitor.visit_seq(&mut items).map_err(|fault| fault.under_index(items.taken - 1))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -265,9 +271,10 @@ impl<'a> Iterator for Children<'a> {
 impl<'de> de::SeqAccess<'de> for Children<'_> {
     type Error = Fault;
 
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
         let Some(item) = self.next() else { return Ok(None) };
-        seed.deserialize(item).map(Some).map_err(|fault| fault.under_index(self.taken - 1))
+        seed.deserialize(item).map(Some)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -321,34 +328,22 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
 }
 
 /// An array that stands for a struct. A fault is placed by its field's name.
-struct InOrder<'a> {
-    items: Children<'a>,
-    names: Names,
-}
+struct InOrder<'a>(Children<'a>);
 
 impl<'de> de::Deserializer<'de> for InOrder<'_> {
     type Error = Fault;
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, names: Names, visitor: V) -> Read<V::Value> {
-        visitor.visit_seq(Self { names, ..self })
+        let mut items = self.0;
+        visitor.visit_seq(&mut items).map_err(|fault| fault.under_key(names[items.taken - 1]))
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_seq(self.items)
+        visitor.visit_seq(self.0)
     }
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
         newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-    }
-}
-
-impl<'de> de::SeqAccess<'de> for InOrder<'_> {
-    type Error = Fault;
-
-    #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        let Some(item) = self.items.next() else { return Ok(None) };
-        seed.deserialize(item).map(Some).map_err(|fault| fault.under_key(self.names[self.items.taken - 1]))
     }
 }

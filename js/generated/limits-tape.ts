@@ -1,4 +1,6 @@
 // Generated from Rust by `npm run generate`. Do not edit.
+// biome-ignore-all lint/suspicious/noConstEnum: tsc inlines them into the hot loops, and no entry exports them
+// biome-ignore-all lint/suspicious/noDuplicateEnumValues: Layout holds unrelated constants
 
 export const enum Kind {
   Undefined = 0,

@@ -29,7 +29,10 @@ fn generated_limits_tape() {
         format!("return {{\n{}    }};", fields.collect::<String>())
     }));
     let source = format!(
-        "
+        "\
+// biome-ignore-all lint/suspicious/noConstEnum: tsc inlines them into the hot loops, and no entry exports them
+// biome-ignore-all lint/suspicious/noDuplicateEnumValues: Layout holds unrelated constants
+
 export const enum Kind {{
 {kinds}}}
 

@@ -2,7 +2,8 @@ import type { PolicyOptions, ToolCall, Verdict } from "./generated/policy.js";
 import { homeFolder } from "./host.js";
 import { native } from "./native.js";
 
-export type { Changes, PolicyOptions, ToolCall, ToolIntent, Verdict } from "./generated/policy.js";
+export type { Changes } from "./generated/changes.js";
+export type { PolicyOptions, ToolCall, ToolIntent, Verdict } from "./generated/policy.js";
 
 interface Addon {
   denialReason(options: PolicyOptions, call: ToolCall, hostCwd: string, home: string | undefined): string | null;

@@ -76,6 +76,7 @@ export default async function runSuite() {
       ["Memory added by 50,000 deltas", SDK, "MB", oursLong.addedMb, sdkLong.addedMb],
       ["Memory added by 500,000 deltas", SDK, "MB", oursHuge.addedMb, sdkHuge.addedMb],
       ["Delta from model to listener, 99th percentile", SDK, "ms", oursPaced.delayMs, sdkPaced.delayMs],
+      ["Delta from model to listener, longest of 1,000", SDK, "ms", oursPaced.longestDelayMs, sdkPaced.longestDelayMs],
     ]
       .filter(([, , , ours]) => ours !== null)
       .map(([work, peer, unit, ours, theirs]) => ({ work, peer, unit, ours, theirs }));

@@ -1,8 +1,9 @@
 // Generated from Rust by `npm run generate`. Do not edit.
 import type { CanUseTool, HarnessEvent, HostTool } from "../harness/types.js";
+import type { Changes } from "./changes.js";
 import type { FailureKind } from "./errors.js";
 import type { ResolvedLimits } from "./limits.js";
-import type { Changes, ToolIntent } from "./policy.js";
+import type { ToolIntent } from "./policy.js";
 
 /**
  * Which CLI runs, and on whose account.

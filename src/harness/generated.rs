@@ -9,9 +9,10 @@ use super::status::HarnessStatus;
 use crate::codegen::{assert_generated, declarations};
 
 const IMPORTS: &str = r#"import type { CanUseTool, HarnessEvent, HostTool } from "../harness/types.js";
+import type { Changes } from "./changes.js";
 import type { FailureKind } from "./errors.js";
 import type { ResolvedLimits } from "./limits.js";
-import type { Changes, ToolIntent } from "./policy.js";
+import type { ToolIntent } from "./policy.js";
 "#;
 
 #[test]

@@ -2,14 +2,14 @@
 
 use indexmap::IndexMap;
 use napi::Env;
-use napi::bindgen_prelude::{External, ToNapiValue, Unknown};
+use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
 
 use super::channel::Callback;
 use super::job::{self, Job};
 use super::read::read;
 use crate::error::{Class, Result};
-use crate::process::{self, Command, Exec, ExecFailure, Output, Scope, StartError, Timeout, Waker};
+use crate::process::{self, Command, Exec, ExecFailure, Output, Scope, Timeout, Waker};
 
 /// `[stdout, stderr, status]`
 type Captured = (String, String, i32);
@@ -58,18 +58,8 @@ pub fn exec_blocking(env: &Env, arguments: Arguments) -> napi::Result<Captured> 
 pub fn exec_start(arguments: Arguments, aborted: bool, done: Callback) -> napi::Result<External<Job>> {
     let exec = read_exec(arguments)?;
     let program = exec.program().to_owned();
-    let run = |waker: &Waker| Ok(captured(exec.run(waker, None)?));
-    start_thread(aborted, &done, run, |error| ExecFailure::not_started(&program, error).into())
-}
-
-/// [`job::start`] for work that has only its result to send.
-pub fn start_thread<T: ToNapiValue + Send + 'static>(
-    aborted: bool,
-    done: &Callback,
-    work: impl FnOnce(&Waker) -> Result<T> + Send + 'static,
-    no_thread: impl FnOnce(StartError) -> crate::error::Error,
-) -> napi::Result<External<Job>> {
-    job::start(aborted, done, |waker, _| work(waker), no_thread)
+    let run = |waker: &Waker, _: &_| Ok(captured(exec.run(waker, None)?));
+    job::start(aborted, &done, run, |error| ExecFailure::not_started(&program, error).into())
 }
 
 #[napi(catch_unwind)]

@@ -9,8 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::channel::{Callback, Channel};
-use super::exec::start_thread;
-use super::job::Job;
+use super::job::{self, Job};
 use super::read::{read, read_exact};
 use super::to_json;
 use crate::error::{Class, Error, FailureKind, Result};
@@ -152,8 +151,8 @@ pub fn harness_status(
 ) -> napi::Result<External<Job>> {
     read_options::<CallOptions>(options)?;
     let (config, host): (HarnessConfig, Host) = (read_options(config)?, read(host, "host", INVALID)?);
-    let ask = move |waker: &Waker| Ok(to_json(&status::status(&config, &host, waker)?));
-    start_thread(aborted, &done, ask, no_thread)
+    let ask = move |waker: &Waker, _: &_| Ok(to_json(&status::status(&config, &host, waker)?));
+    job::start(aborted, &done, ask, no_thread)
 }
 
 #[napi(catch_unwind)]

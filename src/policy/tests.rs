@@ -10,7 +10,7 @@ fn policy(cwd: &Path, intents: &[ToolIntent]) -> Policy {
 
 #[test]
 fn generated_policy_types() {
-    let types = declarations!(ToolIntent, PolicyOptions, ToolCall, Verdict, crate::changes::Changes);
+    let types = declarations!(ToolIntent, PolicyOptions, ToolCall, Verdict);
     assert_generated("js/generated/policy.ts", &types);
 }
 

@@ -122,6 +122,7 @@ const figures = {
   addedMb: (process.memoryUsage.rss() - rssBefore) / 1e6,
   privateMb: (privateBytes() - privateBefore) / 1e6,
   delayMs: delays.toSorted((a, b) => a - b)[Math.floor(delays.length * 0.99)],
+  longestDelayMs: Math.max(...delays),
   characters,
 };
 process.stdout.write(JSON.stringify(figures), () => process.exit());

@@ -1,4 +1,4 @@
-// Runs the suites named on the command line, or all of them, and prints their rows as a Markdown table.
+// Runs the suites named on the command line, or all of them.
 import { readdirSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { installRig, run } from "../scripts/support.mjs";
@@ -14,17 +14,8 @@ if (unknown) {
 installRig();
 run(process.execPath, ["scripts/build.mjs"]);
 
-const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
-const ratio = (value) => `${value.toLocaleString("en", { maximumSignificantDigits: 2 })}x`;
-
 console.log(
   `Node ${process.version}, ${process.platform} ${process.arch}, ${availableParallelism()} × ${cpus()[0].model}`,
 );
-for (const name of chosen.length > 0 ? chosen : known) {
-  const { default: suite } = await import(`./suites/${name}.mjs`);
-  console.log(`\n### ${name}\n\n| Work | Ours | Peer | Theirs | Ratio |\n|---|--:|---|--:|--:|`);
-  for (const { work, peer, unit, ours, theirs } of await suite()) {
-    const beside = theirs === undefined ? "| | |" : `| ${peer} | ${figure(theirs)} ${unit} | ${ratio(theirs / ours)}`;
-    console.log(`| ${work} | ${figure(ours)} ${unit} ${beside} |`);
-  }
-}
+// Each in its own process, since memory that one suite leaves would slow Node's spawns in the next.
+for (const name of chosen.length > 0 ? chosen : known) run(process.execPath, ["bench/print.mjs", name]);

@@ -1,33 +1,72 @@
 // Builds dist/ and this machine's addon. `--js` leaves the addon alone.
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
+import { build } from "rolldown";
 import { installAddon, readJson, root, run } from "./support.mjs";
 
 const require = createRequire(import.meta.url);
+const dist = join(root, "dist");
+
+const ENTRIES = Object.values(readJson("package.json").exports).flatMap((target) =>
+  target.require ? basename(target.require.default, ".js") : [],
+);
+
+/** Files that other processes, the tests or these scripts load by path. */
+const HELPERS = {
+  preload: "js/agent-chat/preload.ts",
+  platform: "js/platform.ts",
+  "fake-agent-chat/cli": "js/testing/fake-agent-chat/cli.ts",
+  "fake-agent-chat/commands": "js/testing/fake-agent-chat/commands.ts",
+};
+
+// Most of an import's time is Node finding files, so each entry is bundled into two or three.
+async function bundle() {
+  const common = { cwd: root, platform: "node", external: ["zod"], transform: { target: "node20" } };
+  const core = { name: "core", test: /\/js\/(native|platform|host|generated\/errors)\.ts$/ };
+  await build({
+    ...common,
+    input: { ...Object.fromEntries(ENTRIES.map((name) => [name, `js/${name}.ts`])), ...HELPERS },
+    output: {
+      dir: dist,
+      format: "cjs",
+      strict: true,
+      esModule: true,
+      comments: false,
+      chunkFileNames: "[name].chunk.js",
+      generatedCode: { symbols: false },
+      codeSplitting: { groups: [core] },
+    },
+  });
+  const output = { file: join(dist, "generated/limits-schemas.mjs"), format: "esm" };
+  await build({ ...common, input: "js/generated/limits-schemas.mts", output });
+}
 
 // ESM callers get the CommonJS module's own objects, so there is one set of classes. `createRequire` is several
 // milliseconds faster than importing it, which would start Node's CommonJS lexer.
-function writeEsmEntry(name) {
-  const names = Object.keys(require(join(root, "dist", `${name}.js`))).sort();
+function writeEsmEntry(name, { values = name, types = name, more = "" } = {}) {
+  const exportsOf = (file) => require(join(dist, `${file}.js`));
+  const names = Object.keys(exportsOf(name)).filter((each) => each in exportsOf(values));
   const source = `import { createRequire } from "node:module";
-
-export const { ${names.join(", ")} } = createRequire(import.meta.url)("./${name}.js");
+${more}
+export const { ${names.sort().join(", ")} } = createRequire(import.meta.url)("./${values}.js");
 `;
-  writeFileSync(join(root, "dist", `${name}.mjs`), source);
-  writeFileSync(join(root, "dist", `${name}.d.mts`), `export * from "./${name}.js";\n`);
+  writeFileSync(join(dist, `${name}.mjs`), source);
+  writeFileSync(join(dist, `${name}.d.mts`), `${more}export * from "./${types}.js";\n`);
 }
 
-function buildJavaScript() {
-  rmSync(join(root, "dist"), { recursive: true, force: true });
-  run(join(root, "node_modules/.bin/tsc"), []);
-  for (const target of Object.values(readJson("package.json").exports)) {
-    const file = target.import?.default;
-    if (file && !existsSync(join(root, file))) writeEsmEntry(basename(file, ".mjs"));
-  }
-}
+// The schemas must be made by zod's ES module, as an importer's own are.
+const LIMITS = {
+  values: "limits-node",
+  types: "limits/index",
+  more: 'export * from "./generated/limits-schemas.mjs";\n',
+};
 
-buildJavaScript();
+rmSync(dist, { recursive: true, force: true });
+run(join(root, "node_modules/.bin/tsc"), []);
+await bundle();
+for (const name of ENTRIES) writeEsmEntry(name, name === "limits" ? LIMITS : {});
+
 if (!process.argv.includes("--js")) {
   run("cargo", ["build", "--release", "--locked"]);
   installAddon(require("../dist/platform.js").platformName());

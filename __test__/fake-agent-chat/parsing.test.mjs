@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { parse } from "../../dist/testing/fake-agent-chat/commands.js";
+import { parse } from "../../dist/fake-agent-chat/commands.js";
 import { projectRoot, seeded } from "../support/index.mjs";
 import { double, ok } from "./support.mjs";
 

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::text::Text;
@@ -18,14 +18,33 @@ impl<'a> Json<'a> {
         serde_json::from_str(text).map(|value: &RawValue| Self(value.get()))
     }
 
-    /// The elements of `text`, or `None` if it is not a JSON array.
-    pub fn parse_array(text: &'a str) -> Option<impl Iterator<Item = Self>> {
-        let elements: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+    pub fn elements(self) -> Option<impl Iterator<Item = Self>> {
+        let elements: Vec<&RawValue> = serde_json::from_str(self.0).ok()?;
         Some(elements.into_iter().map(|value| Self(value.get())))
     }
 
-    pub fn elements(self) -> Option<impl Iterator<Item = Self>> {
-        Self::parse_array(self.0)
+    /// Gives `each` the [`fields`](Self::fields) of every element of `text`, in one pass. `None` if it is no JSON array.
+    /// serde cannot ask what an element is without reading it, so the brackets and commas are stepped over here.
+    pub fn read_records<const N: usize>(
+        text: &'a str,
+        keys: &[&str; N],
+        mut each: impl FnMut([Option<Self>; N]),
+    ) -> Option<()> {
+        let after_space = |text: &'a str| text.trim_start_matches([' ', '\t', '\n', '\r']);
+        let mut rest = after_space(after_space(text).strip_prefix('[')?);
+        let mut has_more = !rest.starts_with(']');
+        while has_more {
+            let mut element = serde_json::Deserializer::from_str(rest);
+            each(if rest.starts_with('{') {
+                element.deserialize_map(Fields(keys)).ok()?
+            } else {
+                element.deserialize_ignored_any(IgnoredAny).map(|_| [None; N]).ok()?
+            });
+            rest = after_space(&rest[element.into_iter::<IgnoredAny>().byte_offset()..]);
+            has_more = rest.starts_with(',');
+            rest = after_space(&rest[usize::from(has_more)..]);
+        }
+        after_space(rest.strip_prefix(']')?).is_empty().then_some(())
     }
 
     /// The values under `keys`. Anything but an object has none.
@@ -85,35 +104,12 @@ impl<'de, const N: usize> Visitor<'de> for Fields<'_, N> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
         let mut found = [None; N];
-        while let Some(position) = object.next_key_seed(Position(self.0))? {
-            let value: &RawValue = object.next_value()?;
-            if let Some(position) = position {
+        while let Some((key, value)) = object.next_entry::<&RawValue, &RawValue>()? {
+            let key = Json(key.get()).bytes().unwrap_or_default();
+            if let Some(position) = self.0.iter().position(|wanted| wanted.as_bytes() == &*key) {
                 found[position] = Some(Json(value.get()));
             }
         }
         Ok(found)
-    }
-}
-
-/// Reads a key as its position among those wanted.
-struct Position<'k>(&'k [&'k str]);
-
-impl<'de> DeserializeSeed<'de> for Position<'_> {
-    type Value = Option<usize>;
-
-    fn deserialize<D: Deserializer<'de>>(self, key: D) -> Result<Self::Value, D::Error> {
-        key.deserialize_bytes(self)
-    }
-}
-
-impl Visitor<'_> for Position<'_> {
-    type Value = Option<usize>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a key")
-    }
-
-    fn visit_bytes<E: de::Error>(self, key: &[u8]) -> Result<Self::Value, E> {
-        Ok(self.0.iter().position(|wanted| wanted.as_bytes() == key))
     }
 }

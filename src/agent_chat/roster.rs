@@ -87,9 +87,9 @@ enum Cell<'a> {
 pub struct Row<'a>([Cell<'a>; KEYS.len()]);
 
 impl<'a> Row<'a> {
-    fn read(json: Json<'a>) -> Option<Self> {
+    fn read(fields: [Option<Json<'a>>; KEYS.len()]) -> Option<Self> {
         let mut cells = [const { Cell::Mark(ABSENT) }; KEYS.len()];
-        for ((cell, kind), value) in cells.iter_mut().zip(KINDS).zip(json.fields(&KEYS)) {
+        for ((cell, kind), value) in cells.iter_mut().zip(KINDS).zip(fields) {
             *cell = match (kind, value) {
                 (Kind::Text, _) => Cell::Text(value?.bytes()?),
                 (Kind::Integer, _) => {
@@ -139,18 +139,17 @@ pub fn receives_messages(presence: &[u8]) -> bool {
     presence == b"live"
 }
 
-/// The well-formed rows, in order.
-pub fn parse(stdout: &str) -> Result<impl Iterator<Item = Row<'_>>> {
-    let elements = Json::parse_array(stdout).ok_or_else(|| {
+/// Gives `each` the well-formed rows, in order.
+pub fn parse<'a>(stdout: &'a str, mut each: impl FnMut(Row<'a>)) -> Result<()> {
+    Json::read_records(stdout, &KEYS, |fields| Row::read(fields).map_or((), &mut each)).ok_or_else(|| {
         let fault = if Json::parse(stdout).is_ok() { "did not print an array" } else { "printed invalid JSON" };
         dispatch_error(format!("agent-chat agent ls --json {fault}"))
-    })?;
-    Ok(elements.filter_map(Row::read))
+    })
 }
 
 pub fn parse_packed(stdout: &str) -> Result<Packed> {
     let mut packed = Packed::default();
-    parse(stdout)?.for_each(|row| packed.push(&row));
+    parse(stdout, |row| packed.push(&row))?;
     Ok(packed)
 }
 

@@ -11,6 +11,7 @@ mod family;
 mod guardian;
 mod host;
 mod private_folder;
+mod threads;
 mod turn;
 mod waker;
 
@@ -19,7 +20,6 @@ mod waker;
 mod os;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{io, thread};
 
 pub use binary::check_binary;
 pub use child::{Child, Exit, MAX_OUTPUT_BYTES};
@@ -27,12 +27,8 @@ pub use command::{Command, Scope, StartError};
 pub use exec::{Exec, ExecFailure, Fault, Output, Timeout};
 pub use host::{Host, Variables};
 pub use private_folder::PrivateFolder;
+pub use threads::detach;
 pub use waker::Waker;
-
-/// Runs `work` on a new thread. Unlike a pool, this never queues, and it reports a shortage of threads.
-pub fn detach(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    thread::Builder::new().name("agent-dispatch".into()).spawn(work).map(drop)
-}
 
 /// Locks without regard to poison: one call's panic must not fail every later call.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -24,7 +24,8 @@ pub struct Snapshot {
 
 impl Snapshot {
     fn parse(stdout: &str) -> Result<Self> {
-        let rows: Vec<Row> = roster::parse(stdout)?.map(Row::into_owned).collect();
+        let mut rows = Vec::new();
+        roster::parse(stdout, |row| rows.push(row.into_owned()))?;
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for (index, row) in rows.iter().enumerate() {
             by_name.entry(row.text(Field::Name).to_vec()).or_default().push(index);

@@ -1,14 +1,17 @@
 //! The native core of `@titan-design/agent-dispatch`. ARCHITECTURE.md is the map.
 
-pub mod agent_chat;
-pub mod brief;
-pub mod changes;
-pub mod error;
-pub mod harness;
-pub mod limits;
-pub mod policy;
-pub mod process;
-pub mod text;
+// Tests are built without the binding, which is the only caller of much of the core.
+#![cfg_attr(test, allow(dead_code, unused_imports))]
+
+mod agent_chat;
+mod brief;
+mod changes;
+mod error;
+mod harness;
+mod limits;
+mod policy;
+mod process;
+mod text;
 
 #[cfg(test)]
 mod codegen;

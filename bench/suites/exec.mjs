@@ -41,17 +41,17 @@ export default () =>
     const each = (repeats) => (call) => elapsed(call, repeats);
     const beside = (ours, bin) => ({ ours, execFile: asyncCalls(bin).execFile });
 
-    await add("One call", 25, {
-      ...measured(asyncCalls(script), each(10)),
+    await add("One call", 15, {
+      ...measured(asyncCalls(script), each(40)),
       "posix_spawn alone (floor)": () => Number(execFileSync(floor, [script])),
     });
-    await add("One blocking call", 25, measured(blockingCalls(script), each(10)));
+    await add("One blocking call", 15, measured(blockingCalls(script), each(40)));
     await add(
       "`retire`, with the script as the CLI",
       25,
       measured(
         beside(() => retire(script, "a", timeout), script),
-        each(10),
+        each(40),
       ),
     );
     await add(

@@ -21,6 +21,7 @@ pub enum Kind {
 macro_rules! fields {
     ($(#[doc = $doc:literal] $variant:ident $key:ident: $kind:ident,)+) => {
         #[derive(Clone, Copy)]
+        #[allow(dead_code, reason = "each variant holds the place of its field")]
         pub enum Field { $($variant),+ }
         pub const KEYS: [&str; [$($doc),+].len()] = [$(stringify!($key)),+];
         pub const KINDS: [Kind; KEYS.len()] = [$(Kind::$kind),+];

@@ -180,7 +180,8 @@ pub struct HostToolSpec {
     pub name: String,
     pub description: String,
     pub input_schema: String,
-    pub handler: IgnoredAny,
+    #[serde(rename = "handler")]
+    _handler: IgnoredAny,
 }
 
 /// The part of a `ResolvedLimits` that a run obeys.
@@ -196,7 +197,8 @@ pub struct Limits {
 /// The options of `status`, and of a prepared run's `run`.
 #[derive(Deserialize)]
 pub struct CallOptions {
-    pub signal: InJavaScript,
+    #[serde(rename = "signal")]
+    _signal: InJavaScript,
 }
 
 /// The options that `run` and `prepare` share.
@@ -271,5 +273,6 @@ pub struct RunOptions {
     pub on_event: InJavaScript,
     /// Ends the run as `aborted`.
     #[cfg_attr(test, ts(type = "AbortSignal | null", optional))]
+    #[cfg_attr(not(test), expect(dead_code, reason = "declared so that the key is known"))]
     pub signal: InJavaScript,
 }

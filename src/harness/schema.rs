@@ -43,8 +43,6 @@ const PLAIN: &[&str] = &[
 const BOOKKEEPING: &[&str] = &["$schema", "$id", "$anchor", "$comment", "$defs", "definitions", "$vocabulary"];
 
 pub struct Schema {
-    /// As the caller gave it.
-    pub source: Value,
     /// An object schema in the keywords that drafts 07 and 2020-12 share. What it cannot enforce, it describes in
     /// words.
     pub portable: Value,
@@ -85,7 +83,7 @@ impl Schema {
             None => source.get("properties").is_some(),
         };
         let portable = Translation { root: &source, definitions: IndexMap::new() }.document(!describes_object);
-        Ok(Self { source, portable, is_wrapped: !describes_object, validator })
+        Ok(Self { portable, is_wrapped: !describes_object, validator })
     }
 
     /// The caller's value inside an answer to [`Self::portable`].

@@ -6,6 +6,7 @@ use super::shape::{BriefGate, CapacityLimits, PaceLimits, PaceMode, SeatLimits, 
 use super::tape::{Node, UnknownKeys};
 use super::value::{Amount, Count, Entry, HoursOfWeek, Nullable, PositiveAmount, PositiveCount, Str};
 
+#[cfg(test)]
 pub const DEFAULT_PACE_MODE: PaceMode = PaceMode::Shadow;
 pub const DEFAULT_BUFFER_POINTS: Amount = Amount(3.0);
 pub const DEFAULT_FINISH_HOURS: HoursOfWeek = HoursOfWeek(24.0);

@@ -6,7 +6,9 @@ mod types;
 
 pub use checkout::Checkout;
 use sections::{Draft, Drafter};
-pub use types::{Amount, BootPacket, BootSection, BootSectionId, GitState, Input, ReadinessFacts, TaskCard};
+#[cfg(test)]
+pub use types::ReadinessFacts;
+pub use types::{Amount, BootPacket, BootSection, BootSectionId, GitState, Input, TaskCard};
 use types::{Omission, Options};
 
 use super::lines::utf16_length;

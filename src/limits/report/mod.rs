@@ -16,6 +16,7 @@ use output::{
     WorktreesReport,
 };
 use refusals::Refusals;
+#[cfg(test)]
 pub use refusals::{BOOKKEEPING_REASON, CAP_KINDS};
 
 use super::value::{Amount, Count, Nullable, VersionOne, Whole};

@@ -93,6 +93,7 @@ macro_rules! words {
 }
 
 /// An object under one of this many first words is a map of names, so only its own properties cross.
+#[cfg(test)]
 pub const MAP_WORDS: usize = 7;
 
 words! {

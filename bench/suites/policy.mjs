@@ -5,8 +5,6 @@ import * as readOnly from "../../__test__/policy/read-only-cases.mjs";
 import * as shell from "../../__test__/policy/shell-cases.mjs";
 import { elapsed, interleave, median } from "../support.mjs";
 
-const TARGET_US = 100;
-
 export default async function policySuite() {
   const cleanUps = [];
   const { cwd } = project({ after: (cleanUp) => cleanUps.push(cleanUp) });
@@ -37,7 +35,7 @@ export default async function policySuite() {
       ["`shell` command at the 90th percentile", work[Math.floor(work.length * 0.9)]],
     ];
     return [
-      ...typical.map(([call, ours]) => [`\`judgeToolCall\`: ${call}`, "the target", ours, TARGET_US]),
+      ...typical.map(([call, ours]) => [`\`judgeToolCall\`: ${call}`, undefined, ours]),
       ["`judgeToolCall`: a script of 2,000 commands", "ten scripts of 200", long, 10 * short],
     ].map(([work, peer, ours, theirs]) => ({ work, peer, unit: "µs", ours, theirs }));
   } finally {

@@ -13,7 +13,7 @@ import type {
 } from "./generated/client.js";
 import { DispatchError } from "./generated/errors.js";
 import type { AgentRow } from "./generated/roster.js";
-import { type Job, native } from "./native.js";
+import { isSignal, type Job, native } from "./native.js";
 
 export type * from "./generated/client.js";
 export { BrokerUnavailableError, DispatchError, DispatchTimeoutError } from "./generated/errors.js";
@@ -69,6 +69,7 @@ export function createClient(options: ClientOptions): Client {
   function call<T>(method: Method, given: Abortable | undefined, ...args: unknown[]): Promise<Answer<T>> {
     if (given != null && typeof given !== "object") throw new DispatchError("invalid options: expected an object");
     const { signal, ...rest } = given ?? {};
+    if (!isSignal(signal)) throw new DispatchError("invalid options.signal: expected an AbortSignal");
     return awaitCall(
       (aborted, listener) => addon[method](handle, [chatHost(), aborted, listener], rest, ...args),
       signal,

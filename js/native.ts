@@ -95,6 +95,10 @@ export async function awaitJob<T>(
   }
 }
 
+/** Whether `signal` is absent or can be listened to. One from another realm would fail `instanceof`. */
+export const isSignal = (signal: AbortSignal | undefined): boolean =>
+  signal == null || typeof signal.addEventListener === "function";
+
 const abortListeners = new WeakMap<AbortSignal, { listeners: Set<() => void>; notify: () => void }>();
 
 /**

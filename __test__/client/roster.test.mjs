@@ -154,4 +154,18 @@ test("a wrong or misspelt option is refused by name", async (t) => {
   await assert.rejects(client.dispatch(job("a"), { ifExists: "replace" }), /ifExists/);
   await assert.rejects(client.dispatch(job("a", { configdir: "/x" })), /configdir/);
   await assert.rejects(client.agents(5), /options/);
+  await assert.rejects(client.agents({ signal: new AbortController() }), { name: "DispatchError", message: /signal/ });
+});
+
+test("every duration may be endless", async (t) => {
+  for (const endless of [Number.POSITIVE_INFINITY, Number.MAX_VALUE]) {
+    const keys = ["timeoutMs", "rosterMaxAgeMs", "pollMs", "reconcileMs", "brokerWaitMs"];
+    const { client, fake, job } = connect(t, Object.fromEntries(keys.map((key) => [key, endless])));
+    fake.inject({ kind: "down" }, { times: 1 });
+    fake.inject({ kind: "lost-reply" }, { verb: "spawn" });
+    await client.dispatch(job("a"));
+    assert.deepEqual(await client.wake("a", "Hello", { waitMs: endless }), { via: "message" });
+    fake.exit("a");
+    assert.equal((await client.waitForExit("a", { timeoutMs: endless })).state, "exited");
+  }
 });

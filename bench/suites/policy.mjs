@@ -1,4 +1,4 @@
-// `judgeToolCall`, which has no peer. The rows stand beside the time that a typical call may take.
+// `judgeToolCall`, which has no peer.
 import { judgeToolCall } from "@titan-design/agent-dispatch/harness";
 import { project } from "../../__test__/policy/fixture.mjs";
 import * as readOnly from "../../__test__/policy/read-only-cases.mjs";

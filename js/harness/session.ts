@@ -2,7 +2,7 @@
 import { AgentInvalidArgumentError } from "../generated/errors.js";
 import type { AgentRunReport, Reading } from "../generated/harness.js";
 import { accountName, homeFolder } from "../host.js";
-import { errorFrom, native, onAbort } from "../native.js";
+import { errorFrom, isSignal, native, onAbort } from "../native.js";
 import { messageOf, parseWith } from "./schema.js";
 import type { CanUseTool, HarnessEvent, HarnessRunResult, HostTool, PreparedRun, ToolRequest } from "./types.js";
 
@@ -50,7 +50,7 @@ export function refuseUnless(isValid: boolean, name: string, expected: string): 
 }
 
 export function checkSignal(signal: AbortSignal | undefined): void {
-  refuseUnless(signal == null || typeof signal.addEventListener === "function", "options.signal", "an AbortSignal");
+  refuseUnless(isSignal(signal), "options.signal", "an AbortSignal");
 }
 
 /** The facts about this process that a run starts from. */

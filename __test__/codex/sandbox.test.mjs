@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { codexBin } from "../support/clis.mjs";
@@ -84,6 +84,7 @@ test("an unreadable folder stops only a run that could move a secret, which says
   assert.match(heard(), /in the folder.*Permission denied/s);
   const { error, stderr } = await run({ toolIntents: ["writeRepo"] });
   assert.match(`${error} ${stderr}`, /cannot read a folder.*volume/s);
+  rmdirSync(join(cwd, "volume"));
 });
 
 test("a run that ends leaves the scope's folder to another that still needs it", sandboxed, async (t) => {

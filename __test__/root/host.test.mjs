@@ -1,9 +1,9 @@
 // What happens to children when the host is crowded, starved or killed.
 import assert from "node:assert/strict";
-import { chmodSync, cpSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { eventually, isRunning, pidFrom, projectRoot, scratch } from "../support/index.mjs";
+import { eventually, isRunning, pidFrom, scratch } from "../support/index.mjs";
 import { childrenOf, isGuardian, startHost } from "./support.mjs";
 
 const PRELUDE = `const env = { PATH: "/usr/bin:/bin" };
@@ -25,16 +25,8 @@ async function startStubborn(t, call, options) {
 
 const allGone = (pids) => eventually(() => !pids.some(isRunning));
 
-/** Starts a host as a user id that has no account and no other process, from a copy that it may read. */
-function startAsStranger(t, source, limits) {
-  const cwd = scratch(t);
-  for (const path of ["package.json", "dist", "npm"])
-    cpSync(join(projectRoot, path), join(cwd, path), { recursive: true });
-  cpSync(process.execPath, join(cwd, "node"));
-  chmodSync(cwd, 0o755);
-  const id = 40_000 + (process.pid % 20_000);
-  return startHost(t, source, { cwd, uid: id, gid: id, env: {}, node: join(cwd, "node"), limits });
-}
+/** Loads the addon, then becomes a user id that has no account and no other process. */
+const AS_STRANGER = `api.minimalEnv(); process.chdir("/"); process.setuid(40_000 + (process.pid % 20_000));`;
 
 test("a host that is killed takes its children's groups with it", async (t) => {
   for (const call of ["await sh(script, 0, cwd)", 'api.execSafe("/bin/sh", ["-c", script], env, 0, cwd)']) {
@@ -150,7 +142,7 @@ test("running out of descriptors is an ExecError, and passes", async (t) => {
 });
 
 test("running out of processes is an ExecError, and passes", needsRoot, async (t) => {
-  assert.deepEqual(await report(startAsStranger(t, STARVE, "/usr/bin/prlimit --pid $$ --nproc=40")), [
+  assert.deepEqual(await report(startHost(t, AS_STRANGER + STARVE, { limits: "prlimit --pid $$ --nproc=40" })), [
     "ExecError: /bin/sleep could not be started: out of processes or threads (EAGAIN)",
     "recovered\n",
   ]);
@@ -158,5 +150,5 @@ test("running out of processes is an ExecError, and passes", needsRoot, async (t
 
 test("a user with no account gets an environment without USER", needsRoot, async (t) => {
   const source = 'process.env.HOME = "/home/x"; console.log(JSON.stringify(Object.keys(api.minimalEnv())));';
-  assert.deepEqual(await report(startAsStranger(t, source)), ["PATH", "HOME"]);
+  assert.deepEqual(await report(startHost(t, AS_STRANGER + source)), ["PATH", "HOME"]);
 });

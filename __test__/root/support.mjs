@@ -27,9 +27,9 @@ export function double(t, options = { profiles: ["worker"] }) {
  * Starts a Node process that runs `source` with the root entry as `api`, after the shell commands in `limits`.
  * `done` gives its exit and what it printed.
  */
-export function startHost(t, source, { limits = ":", node = process.execPath, ...options } = {}) {
+export function startHost(t, source, { limits = ":", ...options } = {}) {
   const script = `import * as api from "@titan-design/agent-dispatch";\n${source}`;
-  const args = ["-c", `${limits}; exec "$@"`, "sh", node, "--input-type=module", "-e", script];
+  const args = ["-c", `${limits}; exec "$@"`, "sh", process.execPath, "--input-type=module", "-e", script];
   const host = spawn("/bin/sh", args, { cwd: projectRoot, ...options });
   t.after(() => host.kill("SIGKILL"));
   const printed = { stdout: "", stderr: "" };

@@ -3,8 +3,8 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { runOn, standIn, workFolder, writeFiles } from "../harness/support.mjs";
-import { git } from "../policy/fixture.mjs";
+import { runOn, standIn, workFolder } from "../harness/support.mjs";
+import { git, writeFiles } from "../support/files.mjs";
 import { fuzz, scratch, seeded } from "../support/index.mjs";
 
 const NONE = { created: [], updated: [], deleted: [], outsideScope: [] };

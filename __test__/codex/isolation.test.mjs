@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { commands, git, realCodex, sandboxed, writeFiles } from "./support.mjs";
+import { git, writeFiles } from "../support/files.mjs";
+import { commands, realCodex, sandboxed } from "./support.mjs";
 
 const skill = (name) => `---\nname: ${name}\ndescription: CANARY-skill\n---\nCANARY-skill`;
 const prompt = { systemBlocks: [], userPrompt: "Print $one, $two and $three from @notes.txt" };

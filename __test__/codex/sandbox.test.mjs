@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, symlinkSyn
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { codexBin } from "../support/clis.mjs";
+import { git, writeFiles } from "../support/files.mjs";
 import { executable, projectRoot, scratch } from "../support/index.mjs";
-import { addFile, commands, git, realCodex, sandboxed, writeFiles } from "./support.mjs";
+import { addFile, commands, realCodex, sandboxed } from "./support.mjs";
 
 const onLinux = { skip: process.platform === "linux" ? sandboxed.skip : "bubblewrap is Linux's" };
 const asUser = { skip: process.getuid() === 0 ? "root can read every folder" : onLinux.skip };

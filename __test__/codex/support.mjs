@@ -1,9 +1,10 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { spawnSync } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { codexBin } from "../support/clis.mjs";
+import { writeFiles } from "../support/files.mjs";
 import { executable, scratch } from "../support/index.mjs";
 
 const bundledBwrap = join(codexBin, "../../codex-resources/bwrap");
@@ -13,22 +14,6 @@ const hasSandbox =
 
 /** Options for a test in which Codex runs commands. CI must have what they need. */
 export const sandboxed = { skip: !hasSandbox && !process.env.CI && "Codex's sandbox needs user namespaces" };
-
-export function writeFiles(folder, files) {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-}
-
-export function git(cwd, ...args) {
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
-  execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], {
-    cwd,
-    env,
-    stdio: "pipe",
-  });
-}
 
 function runner(t, config, files, folderName = "work") {
   const outside = scratch(t);

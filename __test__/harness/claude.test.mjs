@@ -5,8 +5,9 @@ import { test } from "node:test";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { liftQuestion, parseLimits, resolveLimits } from "@titan-design/agent-dispatch/limits/node";
 import { z } from "zod";
+import { writeFiles } from "../support/files.mjs";
 import { eventually, executable, isRunning, pidFrom, scratch } from "../support/index.mjs";
-import { CANARY, call, claudeModel, runOn, setEnv, workFolder, writeFiles } from "./support.mjs";
+import { CANARY, call, claudeModel, runOn, setEnv, workFolder } from "./support.mjs";
 
 function pool(config_dir) {
   const main = {

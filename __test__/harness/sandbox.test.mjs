@@ -3,8 +3,9 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { writeFiles } from "../support/files.mjs";
 import { eventually, executable, scratch } from "../support/index.mjs";
-import { CANARY, call, claudeModel, runOn, sentToModel, workFolder, writeFiles } from "./support.mjs";
+import { CANARY, call, claudeModel, runOn, sentToModel, workFolder } from "./support.mjs";
 
 const hasProgram = (name) => spawnSync("sh", ["-c", `command -v ${name}`]).status === 0;
 const noSandbox =

@@ -1,23 +1,16 @@
 // The real Claude Code against a scripted model, and a stand-in for what the real one cannot be made to do.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { claudeBin } from "../support/clis.mjs";
+import { writeFiles } from "../support/files.mjs";
 import { executable, scratch } from "../support/index.mjs";
 
 export const CANARY = "canary-7f3a9c";
 export const ANSWER_SCHEMA = { type: "object", properties: { answer: { type: "string" } }, required: ["answer"] };
 
 export const call = (name, input) => ({ name, input });
-
-export function writeFiles(folder, files) {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content));
-  }
-  return folder;
-}
 
 /** A work folder holding `files`, inside a scratch folder of its own. */
 export function workFolder(t, files = {}) {

@@ -1,23 +1,10 @@
-import { execFileSync } from "node:child_process";
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { git, writeFiles } from "../support/files.mjs";
 import { scratch } from "../support/index.mjs";
 
 /** Stands in every file that the model must not see, in the names of those outside, and in the environment. */
 export const CANARY = "c4n4ry";
-
-export function writeFiles(folder, files) {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
-}
-
-export function git(cwd, ...args) {
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0"];
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" };
-  return execFileSync("git", [...identity, ...args], { cwd, env, encoding: "utf8", stdio: "pipe" });
-}
 
 /** A repository with untracked secrets, links that lead to them, and a folder beside it. */
 export function project(t) {

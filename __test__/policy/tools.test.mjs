@@ -4,8 +4,9 @@ import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { test } from "node:test";
 import { judgeToolCall } from "@titan-design/agent-dispatch/harness";
+import { writeFiles } from "../support/files.mjs";
 import { scratch, seeded } from "../support/index.mjs";
-import { project, writeFiles } from "./fixture.mjs";
+import { project } from "./fixture.mjs";
 
 /** Checks `tool` with each value as its `key`. */
 function assertVerdicts(options, tool, key, { allowed = [], denied = [] }) {

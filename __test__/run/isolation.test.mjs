@@ -15,8 +15,8 @@ import {
   setEnv,
   standIn,
   workFolder,
-  writeFiles,
 } from "../harness/support.mjs";
+import { writeFiles } from "../support/files.mjs";
 
 const ANSWER = { output: { answer: "a" } };
 const SECRET_FILES = [

@@ -1,8 +1,8 @@
 // The two looks that `changes` takes, beside `git status`. The CLI is a prepared stand-in that answers at once, so the
 // time before it gets its prompt is the first look, and the time after its answer is the second.
 import { createHarness } from "@titan-design/agent-dispatch/harness";
-import { standIn, workFolder, writeFiles } from "../../__test__/harness/support.mjs";
-import { git } from "../../__test__/policy/fixture.mjs";
+import { standIn, workFolder } from "../../__test__/harness/support.mjs";
+import { git, writeFiles } from "../../__test__/support/files.mjs";
 import { eventually } from "../../__test__/support/index.mjs";
 import { elapsed, interleave } from "../support.mjs";
 

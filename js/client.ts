@@ -36,7 +36,7 @@ export type ClientDispatchRequest = Omit<DispatchRequest, "agentChatBinPath">;
  * down, and a request is never sent twice unless the broker is known not to have acted on it.
  */
 export interface Client {
-  /** The roster. Concurrent callers share one read, and it never predates a change that this client has finished. */
+  /** The roster. Concurrent callers share one read, which shows every change this client finished before the call. */
   agents(options?: AgentsOptions & Abortable): Promise<AgentRow[]>;
   /** The agent that has this name, from the same roster. */
   agent(name: string, options?: AgentsOptions & Abortable): Promise<AgentRow | undefined>;

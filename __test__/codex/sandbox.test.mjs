@@ -97,6 +97,16 @@ test("a run that ends leaves the scope's folder to another that still needs it",
   assert.deepEqual((await second.run("Go.")).changes.created, [".almanac/a.md"]);
 });
 
+test("a run that ends leaves alone the folders of a run in a subfolder", sandboxed, async (t) => {
+  const turns = ["nothing to add", addFile(".almanac/a.md"), "done"];
+  const { harness, cwd, run } = await realCodex(t, turns, { files: { "inner/code.js": "" } });
+  const options = { cwd: join(cwd, "inner"), prompt: { systemBlocks: [] }, toolIntents: ["writeWiki"] };
+  const inner = await harness.prepare(options);
+  t.after(inner.close);
+  await run({ toolIntents: ["writeWiki"] });
+  assert.deepEqual((await inner.run("Go.")).changes.created, [".almanac/a.md"]);
+});
+
 test("runs that overlap in one folder all start, and the last leaves it clean", sandboxed, async (t) => {
   const { run, cwd } = await realCodex(t, ({ toolResults }) => (toolResults.length > 0 ? "done" : commands("true")));
   const lane = async () => {

@@ -1,6 +1,6 @@
 //! Empty folders that sandboxing a run puts in the work folder, and their removal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -13,8 +13,8 @@ use crate::process::lock;
 /// each command, which breaks the sandbox of another run in the same folder.
 const MOUNT_POINTS: &[&str] = if cfg!(target_os = "linux") { &[".agents", ".aws", ".codex", ".git"] } else { &[] };
 
-/// The folders that this process has made, for the last run in each work folder to remove.
-static MADE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// The folders that this process has made, by work folder, for the last run there to remove.
+static MADE: Mutex<BTreeMap<PathBuf, BTreeSet<PathBuf>>> = Mutex::new(BTreeMap::new());
 
 /// Removes, when dropped, those of the run's folders that are still empty.
 #[derive(Default)]
@@ -32,7 +32,8 @@ impl Leftovers {
         }
         // Declared before the guard, so that on a failure the guard is released first.
         let mut leftovers = Self { cwd: Some(cwd.to_owned()), in_use: None };
-        let mut made = lock(&MADE);
+        let mut all_made = lock(&MADE);
+        let made = all_made.entry(cwd.to_owned()).or_default();
         leftovers.in_use = File::open(cwd).ok().filter(|cwd| cwd.try_lock_shared().is_ok());
         for folder in writable {
             made.extend(folder.ancestors().filter(|path| !path.exists()).map(Path::to_owned));
@@ -52,8 +53,7 @@ impl Drop for Leftovers {
         if in_use.as_ref().is_some_and(|cwd| cwd.try_lock().is_err()) {
             return;
         }
-        let ours: Vec<PathBuf> = made.extract_if(.., |folder| folder.starts_with(cwd)).collect();
-        for folder in ours.iter().rev() {
+        for folder in made.remove(cwd).unwrap_or_default().iter().rev() {
             // Fails, as it should, if the run put anything there.
             let _ = fs::remove_dir(folder);
         }

@@ -5,7 +5,7 @@ import { installRig, root, run } from "./support.mjs";
 const write = process.argv.includes("--write");
 
 installRig();
-run("cargo", ["fmt", ...(write ? [] : ["--check"])]);
+run("cargo", ["fmt", "--all", ...(write ? [] : ["--check"])]);
 run(join(root, "rig/node_modules/.bin/biome"), ["check", "--error-on-warnings", ...(write ? ["--write"] : [])]);
 if (!write) {
   run(join(root, "node_modules/.bin/tsc"), ["--noEmit"]);

@@ -10,5 +10,6 @@ const files = readdirSync(join(root, "__test__"), { recursive: true })
 installRig();
 run(process.execPath, ["scripts/build.mjs"]);
 run("cargo", ["test", "--locked"]);
+run(process.execPath, ["scripts/generate.mjs", "--check"]);
 // One file at a time, since several of them fill the machine with processes while others watch deadlines.
 run(process.execPath, ["--test", "--test-concurrency=1", "--test-reporter=spec", ...files.sort()]);

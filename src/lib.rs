@@ -5,12 +5,17 @@
 
 mod agent_chat;
 mod brief;
+mod build_output;
 mod changes;
+mod confinement;
 mod error;
+mod fs;
+mod git;
 mod harness;
 mod limits;
 mod policy;
 mod process;
+mod secrets;
 mod text;
 
 #[cfg(test)]

@@ -22,295 +22,319 @@ export type WakeSource = "watchdog" | "shepherd" | "console";
  * Who started or woke an agent, for the broker's records.
  */
 export type LaunchedBy = {
-/**
- * The daemon that is launching.
- */
-launchedBy?: "shepherd",
-/**
- * Why. It is sent only together with `launchedBy`.
- */
-launchReason?: string, };
+  /**
+   * The daemon that is launching.
+   */
+  launchedBy?: "shepherd";
+  /**
+   * Why. It is sent only together with `launchedBy`.
+   */
+  launchReason?: string;
+};
 
 /**
  * What the broker records about an agent's job.
  */
 export type AgentRecord = {
-/**
- * The part it plays.
- */
-role?: AgentRole,
-/**
- * The task it works on. It must match `TASK_ID_PATTERN`.
- */
-task?: string, };
+  /**
+   * The part it plays.
+   */
+  role?: AgentRole;
+  /**
+   * The task it works on. It must match `TASK_ID_PATTERN`.
+   */
+  task?: string;
+};
 
 /**
  * Where an agent runs.
  */
 export type SpawnPlacement = {
-/**
- * The machine, for a broker that has several.
- */
-host?: string,
-/**
- * The account, by name.
- */
-account?: string,
-/**
- * A surface to use in place of the profile's.
- */
-surface?: string,
-/**
- * Starts the agent with remote control on.
- */
-remoteControl?: boolean, };
+  /**
+   * The machine, for a broker that has several.
+   */
+  host?: string;
+  /**
+   * The account, by name.
+   */
+  account?: string;
+  /**
+   * A surface to use in place of the profile's.
+   */
+  surface?: string;
+  /**
+   * Starts the agent with remote control on.
+   */
+  remoteControl?: boolean;
+};
 
 /**
  * Options of `retire`.
  */
 export type RetireOptions = {
-/**
- * Retires the agent even where the broker would refuse.
- */
-force?: boolean,
-/**
- * The agent on whose behalf this is done. Without it, the caller counts as the human.
- */
-caller?: string, };
+  /**
+   * Retires the agent even where the broker would refuse.
+   */
+  force?: boolean;
+  /**
+   * The agent on whose behalf this is done. Without it, the caller counts as the human.
+   */
+  caller?: string;
+};
 
 /**
  * Options of `parkAgent`.
  */
 export type ParkOptions = {
-/**
- * Skips the broker's check for a pending fix round.
- */
-noFixRoundCheck?: boolean, };
+  /**
+   * Skips the broker's check for a pending fix round.
+   */
+  noFixRoundCheck?: boolean;
+};
 
 /**
  * Options of `messageAgent`.
  */
 export type MessageOptions = {
-/**
- * What is waking the agent.
- */
-source?: WakeSource, };
+  /**
+   * What is waking the agent.
+   */
+  source?: WakeSource;
+};
 
 /** An agent to start unattended. */
-export type DispatchRequest = { 
-/**
- * The absolute path of the `agent-chat` executable.
- */
-agentChatBinPath: string, } & { 
-/**
- * The agent's name. It must match `PEER_NAME_PATTERN`.
- */
-peerName: string, 
-/**
- * The profile to start it with.
- */
-profile: string, } & { 
-/**
- * The agent's instructions. They go on stdin, never on a command line.
- */
-brief: string, 
-/**
- * The folder it starts in.
- */
-cwd: string, } & { 
-/**
- * The broker's briefing to give it before the brief.
- */
-briefing?: string, 
-/**
- * The Claude configuration folder, which picks the account that pays.
- */
-configDir?: string, 
-/**
- * An existing worktree for it to work in.
- */
-worktree?: string, } & { 
-/**
- * The folder of installed profiles. The default is `installedProfilesDir()`.
- */
-profilesDir?: string, } & { 
-/**
- * The daemon that is launching.
- */
-launchedBy?: "shepherd", 
-/**
- * Why. It is sent only together with `launchedBy`.
- */
-launchReason?: string, } & { 
-/**
- * The part it plays.
- */
-role?: AgentRole, 
-/**
- * The task it works on. It must match `TASK_ID_PATTERN`.
- */
-task?: string, };
+export type DispatchRequest = {
+  /**
+   * The absolute path of the `agent-chat` executable.
+   */
+  agentChatBinPath: string;
+} & {
+  /**
+   * The agent's name. It must match `PEER_NAME_PATTERN`.
+   */
+  peerName: string;
+  /**
+   * The profile to start it with.
+   */
+  profile: string;
+} & {
+  /**
+   * The agent's instructions. They go on stdin, never on a command line.
+   */
+  brief: string;
+  /**
+   * The folder it starts in.
+   */
+  cwd: string;
+} & {
+  /**
+   * The broker's briefing to give it before the brief.
+   */
+  briefing?: string;
+  /**
+   * The Claude configuration folder, which picks the account that pays.
+   */
+  configDir?: string;
+  /**
+   * An existing worktree for it to work in.
+   */
+  worktree?: string;
+} & {
+  /**
+   * The folder of installed profiles. The default is `installedProfilesDir()`.
+   */
+  profilesDir?: string;
+} & {
+  /**
+   * The daemon that is launching.
+   */
+  launchedBy?: "shepherd";
+  /**
+   * Why. It is sent only together with `launchedBy`.
+   */
+  launchReason?: string;
+} & {
+  /**
+   * The part it plays.
+   */
+  role?: AgentRole;
+  /**
+   * The task it works on. It must match `TASK_ID_PATTERN`.
+   */
+  task?: string;
+};
 
 /** An agent to start on behalf of this process's own agent. */
-export type SpawnAsCallerRequest = { 
-/**
- * The absolute path of the `agent-chat` executable.
- */
-agentChatBinPath: string, } & { 
-/**
- * The agent's name. It must match `PEER_NAME_PATTERN`.
- */
-name: string, 
-/**
- * The profile to start it with. It may be a built-in or a visible one.
- */
-profile: string, } & { 
-/**
- * The agent's instructions. They go on stdin, never on a command line.
- */
-brief: string, 
-/**
- * The folder it starts in.
- */
-cwd: string, } & { 
-/**
- * The broker's briefing to give it before the brief.
- */
-briefing?: string, 
-/**
- * The Claude configuration folder, which picks the account that pays.
- */
-configDir?: string, 
-/**
- * An existing worktree for it to work in.
- */
-worktree?: string, } & { 
-/**
- * The machine, for a broker that has several.
- */
-host?: string, 
-/**
- * The account, by name.
- */
-account?: string, 
-/**
- * A surface to use in place of the profile's.
- */
-surface?: string, 
-/**
- * Starts the agent with remote control on.
- */
-remoteControl?: boolean, };
+export type SpawnAsCallerRequest = {
+  /**
+   * The absolute path of the `agent-chat` executable.
+   */
+  agentChatBinPath: string;
+} & {
+  /**
+   * The agent's name. It must match `PEER_NAME_PATTERN`.
+   */
+  name: string;
+  /**
+   * The profile to start it with. It may be a built-in or a visible one.
+   */
+  profile: string;
+} & {
+  /**
+   * The agent's instructions. They go on stdin, never on a command line.
+   */
+  brief: string;
+  /**
+   * The folder it starts in.
+   */
+  cwd: string;
+} & {
+  /**
+   * The broker's briefing to give it before the brief.
+   */
+  briefing?: string;
+  /**
+   * The Claude configuration folder, which picks the account that pays.
+   */
+  configDir?: string;
+  /**
+   * An existing worktree for it to work in.
+   */
+  worktree?: string;
+} & {
+  /**
+   * The machine, for a broker that has several.
+   */
+  host?: string;
+  /**
+   * The account, by name.
+   */
+  account?: string;
+  /**
+   * A surface to use in place of the profile's.
+   */
+  surface?: string;
+  /**
+   * Starts the agent with remote control on.
+   */
+  remoteControl?: boolean;
+};
 
 /**
  * A question for the human.
  */
 export type AskRequest = {
-/**
- * The label that `readAnswers` finds the answer under. It must match `ASK_LABEL_PATTERN`.
- */
-as: string,
-/**
- * The question. It goes on stdin, never on a command line.
- */
-text: string,
-/**
- * The task that it is about.
- */
-task?: string,
-/**
- * Answers to choose from.
- */
-options?: readonly string[],
-/**
- * The option to suggest.
- */
-recommended?: string, };
+  /**
+   * The label that `readAnswers` finds the answer under. It must match `ASK_LABEL_PATTERN`.
+   */
+  as: string;
+  /**
+   * The question. It goes on stdin, never on a command line.
+   */
+  text: string;
+  /**
+   * The task that it is about.
+   */
+  task?: string;
+  /**
+   * Answers to choose from.
+   */
+  options?: readonly string[];
+  /**
+   * The option to suggest.
+   */
+  recommended?: string;
+};
 
 /**
  * The agent that was started.
  */
 export type DispatchResult = {
-/**
- * Its name.
- */
-peerName: string, };
+  /**
+   * Its name.
+   */
+  peerName: string;
+};
 
 /**
  * The agent that was retired.
  */
 export type RetireResult = {
-/**
- * Its name.
- */
-name: string,
-/**
- * What the broker could not clean up, a line each.
- */
-caveats: Array<string>, };
+  /**
+   * Its name.
+   */
+  name: string;
+  /**
+   * What the broker could not clean up, a line each.
+   */
+  caveats: Array<string>;
+};
 
 /**
  * What the CLI said about an agent.
  */
 export type AgentReport = {
-/**
- * The agent's name.
- */
-name: string,
-/**
- * The lines that the CLI printed, without blank ones.
- */
-lines: Array<string>, };
+  /**
+   * The agent's name.
+   */
+  name: string;
+  /**
+   * The lines that the CLI printed, without blank ones.
+   */
+  lines: Array<string>;
+};
 
 /**
  * The human's reply to a question.
  */
 export type ServiceAnswer = {
-/**
- * The reply's own id.
- */
-msgId: string,
-/**
- * The id that `askHuman` gave.
- */
-questionId: string,
-/**
- * Whether the question was answered or waved away.
- */
-outcome: "answered" | "dismissed",
-/**
- * What the human wrote.
- */
-text: string,
-/**
- * Who replied.
- */
-by: "human",
-/**
- * When, in milliseconds since the epoch.
- */
-at: number,
-/**
- * The channel that the reply came by.
- */
-channel?: string,
-/**
- * How the broker knows that it came from the human.
- */
-provenance?: string, };
+  /**
+   * The reply's own id.
+   */
+  msgId: string;
+  /**
+   * The id that `askHuman` gave.
+   */
+  questionId: string;
+  /**
+   * Whether the question was answered or waved away.
+   */
+  outcome: "answered" | "dismissed";
+  /**
+   * What the human wrote.
+   */
+  text: string;
+  /**
+   * Who replied.
+   */
+  by: "human";
+  /**
+   * When, in milliseconds since the epoch.
+   */
+  at: number;
+  /**
+   * The channel that the reply came by.
+   */
+  channel?: string;
+  /**
+   * How the broker knows that it came from the human.
+   */
+  provenance?: string;
+};
 
 /**
  * One page of replies.
  */
 export type AnswersPage = {
-/**
- * The replies, oldest first.
- */
-answers: Array<ServiceAnswer>,
-/**
- * What to pass as `since` for the next page. An empty page has none.
- */
-next?: string, };
+  /**
+   * The replies, oldest first.
+   */
+  answers: Array<ServiceAnswer>;
+  /**
+   * What to pass as `since` for the next page. An empty page has none.
+   */
+  next?: string;
+};
 
 /**
  * How a run of the CLI ended.
@@ -320,4 +344,5 @@ export type CallOutcome = "ok" | "refused" | "timeout" | "error";
 /**
  * What JavaScript is told while a call goes on.
  */
-export type Notice = { "type": "began" } | { "type": "ended", verb: string, outcome: CallOutcome, } | { "type": "textExposed", message: string, };
+export type Notice =
+  { type: "began" } | { type: "ended"; verb: string; outcome: CallOutcome } | { type: "textExposed"; message: string };

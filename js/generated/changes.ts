@@ -4,19 +4,20 @@
  * The files that changed during a run, as sorted paths relative to `cwd`.
  */
 export type Changes = {
-/**
- * Files that did not exist before.
- */
-created: Array<string>,
-/**
- * Files whose content, kind or executable bit changed.
- */
-updated: Array<string>,
-/**
- * Files that no longer exist.
- */
-deleted: Array<string>,
-/**
- * Those of the other three lists that lie outside the write scope.
- */
-outsideScope: Array<string>, };
+  /**
+   * Files that did not exist before.
+   */
+  created: Array<string>;
+  /**
+   * Files whose content, kind or executable bit changed.
+   */
+  updated: Array<string>;
+  /**
+   * Files that no longer exist.
+   */
+  deleted: Array<string>;
+  /**
+   * Those of the other three lists that lie outside the write scope.
+   */
+  outsideScope: Array<string>;
+};

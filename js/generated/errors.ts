@@ -4,7 +4,21 @@ import { native } from "../native.js";
 /**
  * Why an agent run failed.
  */
-export type FailureKind = "timeout" | "stalled" | "aborted" | "auth" | "rate_limit" | "api" | "refusal" | "max_turns" | "max_budget" | "limit" | "no_output" | "invalid_output" | "scope" | "cli";
+export type FailureKind =
+  | "timeout"
+  | "stalled"
+  | "aborted"
+  | "auth"
+  | "rate_limit"
+  | "api"
+  | "refusal"
+  | "max_turns"
+  | "max_budget"
+  | "limit"
+  | "no_output"
+  | "invalid_output"
+  | "scope"
+  | "cli";
 
 /** Bad input, a refusal from agent-chat, or a CLI that did not start. */
 export class DispatchError extends Error {
@@ -62,8 +76,7 @@ export class LimitsConfigError extends Error {
 }
 
 /** The file is readable but has no block under the given key. */
-export class LimitsBlockMissingError extends LimitsConfigError {
-}
+export class LimitsBlockMissingError extends LimitsConfigError {}
 
 /** The base of every error from `./run` and `./harness`. Messages never hold prompts, model text or file contents. */
 export class AgentRunError extends Error {

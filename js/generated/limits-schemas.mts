@@ -30,15 +30,20 @@ export const profileSchema = z.strictObject({
   dispatch_seven_day_points: z.number().optional(),
   dispatch_five_hour_points: z.number().optional(),
   pick_margin_five_hour: z.number().optional(),
-  pools: z.record(z.string(), z.strictObject({
-    ceiling_five_hour: z.number().optional(),
-    reserve_seven_day: z.number().optional(),
-    per_day_points: z.number().optional(),
-    sonnet_band_points: z.number().optional(),
-    dispatch_seven_day_points: z.number().optional(),
-    dispatch_five_hour_points: z.number().optional(),
-    pick_margin_five_hour: z.number().optional(),
-  })).optional(),
+  pools: z
+    .record(
+      z.string(),
+      z.strictObject({
+        ceiling_five_hour: z.number().optional(),
+        reserve_seven_day: z.number().optional(),
+        per_day_points: z.number().optional(),
+        sonnet_band_points: z.number().optional(),
+        dispatch_seven_day_points: z.number().optional(),
+        dispatch_five_hour_points: z.number().optional(),
+        pick_margin_five_hour: z.number().optional(),
+      }),
+    )
+    .optional(),
   band_fallback: z.string().min(1).optional(),
   context_tokens: z.number().int().min(1).optional(),
 });
@@ -52,7 +57,7 @@ export const seatSchema = z.strictObject({
   per_day_points: z.number().optional(),
   implementers: z.number().int().min(0).optional(),
   hand_reserve: z.number().int().min(0).optional(),
-  brief_gate: z.enum(["off","shadow","on"]).optional(),
+  brief_gate: z.enum(["off", "shadow", "on"]).optional(),
 });
 
 /** A change that ends by itself. Here `per_day_points` may be `null`, which takes the cap away. */
@@ -81,18 +86,22 @@ export const capacitySchema = z.strictObject({
 
 /** Limits on the shepherd's own spawns. */
 export const shepherdSchema = z.strictObject({
-  spawn_gate: z.strictObject({
-    load5: z.number().gt(0).optional(),
-    build_load5: z.number().gt(0).optional(),
-  }).optional(),
-  review: z.strictObject({
-    max_concurrent: z.number().int().min(1).optional(),
-  }).optional(),
+  spawn_gate: z
+    .strictObject({
+      load5: z.number().gt(0).optional(),
+      build_load5: z.number().gt(0).optional(),
+    })
+    .optional(),
+  review: z
+    .strictObject({
+      max_concurrent: z.number().int().min(1).optional(),
+    })
+    .optional(),
 });
 
 /** How spending is spread over the week. */
 export const paceSchema = z.strictObject({
-  mode: z.enum(["off","shadow","on"]),
+  mode: z.enum(["off", "shadow", "on"]),
   buffer_points: z.number().min(0).optional(),
   finish_hours_before_reset: z.number().min(0).max(168).optional(),
 });
@@ -100,18 +109,20 @@ export const paceSchema = z.strictObject({
 /** A limits block as it is written. */
 export const limitsSchema = z.strictObject({
   version: z.literal(1),
-  defaults: z.strictObject({
-    ceiling_five_hour: z.number().optional(),
-    reserve_seven_day: z.number().optional(),
-    per_day_points: z.number().optional(),
-    sonnet_band_points: z.number().optional(),
-    dispatch_seven_day_points: z.number().optional(),
-    dispatch_five_hour_points: z.number().optional(),
-    pick_margin_five_hour: z.number().optional(),
-    human_uses: z.boolean().optional(),
-    present_ceiling_five_hour: z.number().optional(),
-    present_within_minutes: z.number().optional(),
-  }).optional(),
+  defaults: z
+    .strictObject({
+      ceiling_five_hour: z.number().optional(),
+      reserve_seven_day: z.number().optional(),
+      per_day_points: z.number().optional(),
+      sonnet_band_points: z.number().optional(),
+      dispatch_seven_day_points: z.number().optional(),
+      dispatch_five_hour_points: z.number().optional(),
+      pick_margin_five_hour: z.number().optional(),
+      human_uses: z.boolean().optional(),
+      present_ceiling_five_hour: z.number().optional(),
+      present_within_minutes: z.number().optional(),
+    })
+    .optional(),
   pools: z.record(z.string(), poolSchema),
   funds: z.record(z.string(), z.array(z.string().min(1))).optional(),
   profiles: z.record(z.string(), profileSchema).optional(),
@@ -131,21 +142,24 @@ export const grantSchema = z.strictObject({
 });
 
 /** The one thing that stops more work: a limit, or the lack of work that can start. */
-export const limitsBindingSchema = z.discriminatedUnion("kind", [z.strictObject({
-  kind: z.literal("lever"),
-  refusal: z.string().min(1),
-  initiative: z.string().min(1),
-  task: z.string().min(1).optional(),
-  lever: z.string().min(1),
-  value: z.number().nullable(),
-  reading: z.number().nullable(),
-  headroom: z.number().nullable(),
-  source: z.string(),
-}), z.strictObject({
-  kind: z.literal("supply"),
-  ready: z.number().int().min(0),
-  mix: z.record(z.string(), z.number().int().min(0)),
-})]);
+export const limitsBindingSchema = z.discriminatedUnion("kind", [
+  z.strictObject({
+    kind: z.literal("lever"),
+    refusal: z.string().min(1),
+    initiative: z.string().min(1),
+    task: z.string().min(1).optional(),
+    lever: z.string().min(1),
+    value: z.number().nullable(),
+    reading: z.number().nullable(),
+    headroom: z.number().nullable(),
+    source: z.string(),
+  }),
+  z.strictObject({
+    kind: z.literal("supply"),
+    ready: z.number().int().min(0),
+    mix: z.record(z.string(), z.number().int().min(0)),
+  }),
+]);
 
 /** What holds one seat back. */
 export const seatReportSchema = z.strictObject({
@@ -158,19 +172,23 @@ export const seatReportSchema = z.strictObject({
       spawning: z.number().int().min(0),
       hand: z.number().int().min(0),
       ledger: z.number().int().min(0),
-      handReserve: z.strictObject({
-        reserve: z.number().int().min(0),
-        remaining: z.number().int(),
-      }).nullable(),
-      ledgerOnly: z.array(z.strictObject({
-        initiative: z.string(),
-        task: z.string(),
-        slice: z.string().optional(),
-        phase: z.string(),
-        agentName: z.string().optional(),
-        stale: z.string().nullable(),
-        disposition: z.string().nullable(),
-      })),
+      handReserve: z
+        .strictObject({
+          reserve: z.number().int().min(0),
+          remaining: z.number().int(),
+        })
+        .nullable(),
+      ledgerOnly: z.array(
+        z.strictObject({
+          initiative: z.string(),
+          task: z.string(),
+          slice: z.string().optional(),
+          phase: z.string(),
+          agentName: z.string().optional(),
+          stale: z.string().nullable(),
+          disposition: z.string().nullable(),
+        }),
+      ),
     }),
     reviewers: z.strictObject({
       cap: z.number().int().min(0),
@@ -179,19 +197,23 @@ export const seatReportSchema = z.strictObject({
       spawning: z.number().int().min(0),
       hand: z.number().int().min(0),
       ledger: z.number().int().min(0),
-      handReserve: z.strictObject({
-        reserve: z.number().int().min(0),
-        remaining: z.number().int(),
-      }).nullable(),
-      ledgerOnly: z.array(z.strictObject({
-        initiative: z.string(),
-        task: z.string(),
-        slice: z.string().optional(),
-        phase: z.string(),
-        agentName: z.string().optional(),
-        stale: z.string().nullable(),
-        disposition: z.string().nullable(),
-      })),
+      handReserve: z
+        .strictObject({
+          reserve: z.number().int().min(0),
+          remaining: z.number().int(),
+        })
+        .nullable(),
+      ledgerOnly: z.array(
+        z.strictObject({
+          initiative: z.string(),
+          task: z.string(),
+          slice: z.string().optional(),
+          phase: z.string(),
+          agentName: z.string().optional(),
+          stale: z.string().nullable(),
+          disposition: z.string().nullable(),
+        }),
+      ),
     }),
     planners: z.strictObject({
       cap: z.number().int().min(0),
@@ -200,46 +222,61 @@ export const seatReportSchema = z.strictObject({
       spawning: z.number().int().min(0),
       hand: z.number().int().min(0),
       ledger: z.number().int().min(0),
-      handReserve: z.strictObject({
-        reserve: z.number().int().min(0),
-        remaining: z.number().int(),
-      }).nullable(),
-      ledgerOnly: z.array(z.strictObject({
-        initiative: z.string(),
-        task: z.string(),
-        slice: z.string().optional(),
-        phase: z.string(),
-        agentName: z.string().optional(),
-        stale: z.string().nullable(),
-        disposition: z.string().nullable(),
-      })),
+      handReserve: z
+        .strictObject({
+          reserve: z.number().int().min(0),
+          remaining: z.number().int(),
+        })
+        .nullable(),
+      ledgerOnly: z.array(
+        z.strictObject({
+          initiative: z.string(),
+          task: z.string(),
+          slice: z.string().optional(),
+          phase: z.string(),
+          agentName: z.string().optional(),
+          stale: z.string().nullable(),
+          disposition: z.string().nullable(),
+        }),
+      ),
     }),
   }),
-  pools: z.array(z.strictObject({
-    pool: z.string().min(1),
-    fiveHour: z.strictObject({
-      value: z.number(),
-      ageMinutes: z.number().min(0),
-    }).nullable(),
-    sevenDay: z.strictObject({
-      value: z.number(),
-      ageMinutes: z.number().min(0),
-    }).nullable(),
-    band: z.string().nullable(),
-    pace: z.number().nullable(),
-    reserve: z.string().nullable(),
-  })),
-  refusals: z.record(z.string(), z.strictObject({
-    count: z.number().int().min(0),
-    blockers: z.array(z.strictObject({
-      pr: z.number().int().min(1),
-      repo: z.string().optional(),
-      refusals: z.number().int().min(0),
-      slices: z.array(z.string()),
-      files: z.array(z.string()),
-      status: z.enum(["stalled","registered","not-ours","unknown"]),
-    })),
-  })),
+  pools: z.array(
+    z.strictObject({
+      pool: z.string().min(1),
+      fiveHour: z
+        .strictObject({
+          value: z.number(),
+          ageMinutes: z.number().min(0),
+        })
+        .nullable(),
+      sevenDay: z
+        .strictObject({
+          value: z.number(),
+          ageMinutes: z.number().min(0),
+        })
+        .nullable(),
+      band: z.string().nullable(),
+      pace: z.number().nullable(),
+      reserve: z.string().nullable(),
+    }),
+  ),
+  refusals: z.record(
+    z.string(),
+    z.strictObject({
+      count: z.number().int().min(0),
+      blockers: z.array(
+        z.strictObject({
+          pr: z.number().int().min(1),
+          repo: z.string().optional(),
+          refusals: z.number().int().min(0),
+          slices: z.array(z.string()),
+          files: z.array(z.string()),
+          status: z.enum(["stalled", "registered", "not-ours", "unknown"]),
+        }),
+      ),
+    }),
+  ),
   planBlocked: z.strictObject({
     depBlocked: z.number().int().min(0),
     dead: z.record(z.string(), z.number().int().min(0)),
@@ -255,41 +292,51 @@ export const seatReportSchema = z.strictObject({
     outOfScope: z.number().int().min(0),
   }),
   worktrees: z.strictObject({
-    repos: z.record(z.string(), z.strictObject({
-      active: z.number().int().min(0),
-      perRepoPerSeat: z.number().int().min(0).nullable(),
-    })),
+    repos: z.record(
+      z.string(),
+      z.strictObject({
+        active: z.number().int().min(0),
+        perRepoPerSeat: z.number().int().min(0).nullable(),
+      }),
+    ),
     ceiling: z.number().int().nullable(),
     budget: z.number().int().min(0).nullable(),
   }),
   contradictions: z.strictObject({
-    items: z.array(z.strictObject({
-      initiative: z.string(),
-      task: z.string(),
-      slice: z.string().optional(),
-      class: z.string(),
-      proposed: z.string(),
-      since: z.string(),
-      disposition: z.string().nullable(),
-    })),
+    items: z.array(
+      z.strictObject({
+        initiative: z.string(),
+        task: z.string(),
+        slice: z.string().optional(),
+        class: z.string(),
+        proposed: z.string(),
+        since: z.string(),
+        disposition: z.string().nullable(),
+      }),
+    ),
     undisposed: z.number().int().min(0).nullable(),
   }),
 });
 
 /** The shepherd's runs, or why they could not be read. */
-export const shepherdReportSchema = z.union([z.strictObject({
-  runs: z.record(z.string(), z.number().int().min(0)),
-  held: z.array(z.strictObject({
-    run: z.string(),
-    reason: z.string(),
-  })),
-  reviews: z.strictObject({
-    inFlight: z.number().int().min(0),
-    maxConcurrent: z.number().int().min(0).nullable(),
+export const shepherdReportSchema = z.union([
+  z.strictObject({
+    runs: z.record(z.string(), z.number().int().min(0)),
+    held: z.array(
+      z.strictObject({
+        run: z.string(),
+        reason: z.string(),
+      }),
+    ),
+    reviews: z.strictObject({
+      inFlight: z.number().int().min(0),
+      maxConcurrent: z.number().int().min(0).nullable(),
+    }),
   }),
-}), z.strictObject({
-  error: z.string().min(1),
-})]);
+  z.strictObject({
+    error: z.string().min(1),
+  }),
+]);
 
 /** What holds each seat back. */
 export const limitsReportSchema = z.strictObject({

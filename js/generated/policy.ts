@@ -3,49 +3,52 @@
 /**
  * A kind of work an agent may do. Intents decide which tools exist; the policy decides each call.
  */
-export type ToolIntent = "readRepo" | "searchRepo" | "writeWiki" | "writeRepo" | "readOnlyShell" | "shell" | "subagents" | "web" | "mcp";
+export type ToolIntent =
+  "readRepo" | "searchRepo" | "writeWiki" | "writeRepo" | "readOnlyShell" | "shell" | "subagents" | "web" | "mcp";
 
 /**
  * What an agent may read, write and run.
  */
 export type PolicyOptions = {
-/**
- * The work folder.
- */
-cwd: string,
-/**
- * The kinds of work allowed, which decide the tools that exist.
- */
-toolIntents: readonly ToolIntent[],
-/**
- * Globs under `cwd` that may be written. By default `.almanac` for `writeWiki` and all of `cwd` for `writeRepo`.
- */
-writeScope?: readonly string[] | undefined,
-/**
- * Files or folders outside `cwd` that may be read. Secret files stay denied.
- */
-readPaths?: readonly string[] | undefined,
-/**
- * Globs for more secret files, matched at any depth and in any case.
- */
-denyRead?: readonly string[] | undefined,
-/**
- * Leading words, such as `"git commit"`, of commands that `shell` would otherwise deny.
- */
-allowCommands?: readonly string[] | undefined, };
+  /**
+   * The work folder.
+   */
+  cwd: string;
+  /**
+   * The kinds of work allowed, which decide the tools that exist.
+   */
+  toolIntents: readonly ToolIntent[];
+  /**
+   * Globs under `cwd` that may be written. By default `.almanac` for `writeWiki` and all of `cwd` for `writeRepo`.
+   */
+  writeScope?: readonly string[] | undefined;
+  /**
+   * Files or folders outside `cwd` that may be read. Secret files stay denied.
+   */
+  readPaths?: readonly string[] | undefined;
+  /**
+   * Globs for more secret files, matched at any depth and in any case.
+   */
+  denyRead?: readonly string[] | undefined;
+  /**
+   * Leading words, such as `"git commit"`, of commands that `shell` would otherwise deny.
+   */
+  allowCommands?: readonly string[] | undefined;
+};
 
 /**
  * A tool call, under Claude Code's names.
  */
 export type ToolCall = {
-/**
- * The tool, such as `Bash` or `Write`.
- */
-tool: string,
-/**
- * Its input, such as `{ command }` or `{ file_path, content }`.
- */
-input: unknown, };
+  /**
+   * The tool, such as `Bash` or `Write`.
+   */
+  tool: string;
+  /**
+   * Its input, such as `{ command }` or `{ file_path, content }`.
+   */
+  input: unknown;
+};
 
 /**
  * Whether a tool call may run. A denial's `reason` is shown to the model.

@@ -11,8 +11,6 @@ pub mod profile;
 pub mod roster;
 pub mod verbs;
 
-#[cfg(test)]
-mod codegen;
 mod json;
 mod private_text;
 mod refusal;

@@ -157,8 +157,3 @@ fn files_in<'a>(folders: &'a Folders, path: &Path) -> &'a [(OsString, Stamp)] {
 fn stamp_of<'a>(files: &'a [(OsString, Stamp)], name: &OsString) -> Option<&'a Stamp> {
     files.binary_search_by(|(other, _)| other.cmp(name)).ok().map(|found| &files[found].1)
 }
-
-#[test]
-fn generated_changes_type_is_fresh() {
-    crate::codegen::assert_generated("js/generated/changes.ts", &crate::codegen::declarations!(Changes));
-}

@@ -1,8 +1,5 @@
 //! Every error class, once. The JavaScript classes are generated from this list.
 
-#[cfg(test)]
-mod codegen;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -25,6 +22,15 @@ impl Error {
     }
 }
 
+/// What the generator needs to write one class.
+#[cfg(test)]
+pub struct Declared {
+    pub class: Class,
+    pub parent: &'static str,
+    pub doc: &'static str,
+    pub fields: &'static [(&'static str, &'static str)],
+}
+
 macro_rules! error_classes {
     ($(
         $(#[doc = $doc:literal])+
@@ -41,7 +47,7 @@ macro_rules! error_classes {
         }
 
         #[cfg(test)]
-        const DECLARED: &[codegen::Declared] = &[$(codegen::Declared {
+        pub const DECLARED: &[Declared] = &[$(Declared {
             class: Class::$class,
             parent: stringify!($parent),
             doc: concat!($($doc),+),

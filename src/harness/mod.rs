@@ -9,8 +9,6 @@ pub mod cli;
 pub mod codex;
 pub mod driver;
 pub mod events;
-#[cfg(test)]
-mod generated;
 mod lines;
 mod log;
 pub mod mailbox;

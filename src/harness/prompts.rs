@@ -103,15 +103,3 @@ fn task(options: &AssemblePromptOptions) -> String {
     }
     lines.join("\n")
 }
-
-#[cfg(test)]
-#[test]
-fn generated_types_are_fresh() {
-    use crate::codegen::{assert_generated, declarations};
-
-    let imports = "import type { OperationKind, ProviderName, SourceDescriptor } from \"./harness.js\";\n";
-    assert_generated(
-        "js/generated/prompts.ts",
-        &[imports, &declarations!(AssemblePromptOptions, PromptBundle)].concat(),
-    );
-}

@@ -13,6 +13,3 @@ pub mod sections;
 pub mod shape;
 pub mod tape;
 pub mod value;
-
-#[cfg(test)]
-mod codegen;

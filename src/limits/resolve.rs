@@ -20,7 +20,7 @@ const FIVE_HOURS_MS: f64 = 5.0 * 60.0 * 60.0 * 1000.0;
 /// js/limits/block.ts sends the fields in this order.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Request {
+pub struct Request {
     now: Entry<f64>,
     pool: Str,
     profile: Option<Str>,
@@ -177,7 +177,7 @@ pub fn resolve(request: Node) -> ResolveResult {
     }
 }
 
-pub(super) fn fold(request: &Request) -> Result<ResolvedLimits, String> {
+pub fn fold(request: &Request) -> Result<ResolvedLimits, String> {
     let now = request.now.valid().ok_or("now is not a valid Date").copied()?;
     let pool = named("pool", Some(&request.pool), &request.pool_closed, &request.pool_limits)?
         .ok_or_else(|| format!("pool {} has no limits", request.pool))?;

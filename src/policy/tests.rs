@@ -2,16 +2,9 @@ use serde_json::json;
 
 use super::ToolIntent::*;
 use super::*;
-use crate::codegen::{assert_generated, declarations};
 
 fn policy(cwd: &Path, intents: &[ToolIntent]) -> Policy {
     Policy::new(PolicyOptions { cwd: cwd.into(), tool_intents: intents.into(), ..Default::default() }, None).unwrap()
-}
-
-#[test]
-fn generated_policy_types() {
-    let types = declarations!(ToolIntent, PolicyOptions, ToolCall, Verdict);
-    assert_generated("js/generated/policy.ts", &types);
 }
 
 #[test]

@@ -166,8 +166,3 @@ impl Exec {
 fn decode(bytes: &mut Vec<u8>) -> String {
     String::from_utf8(std::mem::take(bytes)).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned())
 }
-
-#[test]
-fn generated_exec_types_are_fresh() {
-    crate::codegen::assert_generated("js/generated/exec.ts", &crate::codegen::declarations!(Output));
-}

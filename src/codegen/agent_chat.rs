@@ -1,16 +1,16 @@
-//! Writes the TypeScript side of this module: its types, its constants, and the reader of packed rows.
+//! Writes the TypeScript side of agent-chat: its types, its constants, and the reader of packed rows.
 
 use ts_rs::{Config, TS};
 
-use super::answers::{AnswersPage, ServiceAnswer};
-use super::call::{CallOutcome, Notice};
-use super::client::*;
-use super::environment::CALLER_IDENTITY_VARS;
-use super::names::{ASK_LABEL, PEER_NAME, TASK_ID};
-use super::options::*;
-use super::roster::{ABSENT, DOCS, KEYS, KINDS, Kind, NULL, ROWS_PER_CHUNK, TRUE};
-use super::verbs::{AgentReport, DispatchResult, RetireResult};
-use crate::codegen::{assert_generated, declarations};
+use crate::agent_chat::answers::{AnswersPage, ServiceAnswer};
+use crate::agent_chat::call::{CallOutcome, Notice};
+use crate::agent_chat::client::*;
+use crate::agent_chat::environment::CALLER_IDENTITY_VARS;
+use crate::agent_chat::names::{ASK_LABEL, PEER_NAME, TASK_ID};
+use crate::agent_chat::options::*;
+use crate::agent_chat::roster::{ABSENT, DOCS, KEYS, KINDS, Kind, NULL, ROWS_PER_CHUNK, TRUE};
+use crate::agent_chat::verbs::{AgentReport, DispatchResult, RetireResult};
+use crate::codegen::{declarations, emit};
 
 /// A type that JavaScript sees whole and Rust reads in parts.
 macro_rules! joined {
@@ -48,7 +48,8 @@ fn constants() -> String {
 }
 
 #[test]
-fn generated_verb_types_are_fresh() {
+#[ignore = "run by `npm run generate`"]
+fn verb_types() {
     let source = [
         constants(),
         WORDS.into(),
@@ -66,22 +67,24 @@ fn generated_verb_types_are_fresh() {
             Notice
         ),
     ];
-    assert_generated("js/generated/agent-chat.ts", &in_plain_types(source.concat()));
+    emit("js/generated/agent-chat.ts", &in_plain_types(source.concat()));
 }
 
 #[test]
-fn generated_client_types_are_fresh() {
+#[ignore = "run by `npm run generate`"]
+fn client_types() {
     let source = [
         "import type { WakeSource } from \"./agent-chat.js\";\n".into(),
         declarations!(ClientOptions, AgentsOptions, IfExists, DispatchOptions, WaitOptions),
         joined!("How to wake an agent." WakeOptions = LaunchedBy, MessageOptions, WakeWait),
         declarations!(Dispatched, Woken, Parked),
     ];
-    assert_generated("js/generated/client.ts", &in_plain_types(source.concat()));
+    emit("js/generated/client.ts", &in_plain_types(source.concat()));
 }
 
 #[test]
-fn generated_roster_reader_is_fresh() {
+#[ignore = "run by `npm run generate`"]
+fn roster_reader() {
     let (mut fields, mut required, mut optional) = (String::new(), String::new(), String::new());
     for ((key, kind), doc) in KEYS.into_iter().zip(KINDS).zip(DOCS) {
         let (declared, value) = match kind {
@@ -129,5 +132,5 @@ export function unpackRows([chunks, lengths]: PackedRows): AgentRow[] {{
 }}
 "
     );
-    assert_generated("js/generated/roster.ts", &source);
+    emit("js/generated/roster.ts", &source);
 }

@@ -9,19 +9,19 @@ use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use super::check::{LimitsFinding, LimitsFindingKind};
-use super::fault::js_number;
-use super::field::{DEFAULT_HUMAN_USES, Field};
-use super::file::GrantsFile;
-use super::parse::{IgnoredEntry, LimitsBlock, ParsedLimits};
-use super::report::input::*;
-use super::report::output::*;
-use super::report::{BOOKKEEPING_REASON, CAP_KINDS};
-use super::resolve::{LimitLayer, ResolveResult, ResolvedLimits};
-use super::sections::*;
-use super::shape::*;
-use super::tape::{MAP_WORDS, WORDS};
-use crate::codegen::{assert_generated, declarations};
+use crate::codegen::{declarations, emit};
+use crate::limits::check::{LimitsFinding, LimitsFindingKind};
+use crate::limits::fault::js_number;
+use crate::limits::field::{DEFAULT_HUMAN_USES, Field};
+use crate::limits::file::GrantsFile;
+use crate::limits::parse::{IgnoredEntry, LimitsBlock, ParsedLimits};
+use crate::limits::report::input::*;
+use crate::limits::report::output::*;
+use crate::limits::report::{BOOKKEEPING_REASON, CAP_KINDS};
+use crate::limits::resolve::{LimitLayer, ResolveResult, ResolvedLimits};
+use crate::limits::sections::*;
+use crate::limits::shape::*;
+use crate::limits::tape::{MAP_WORDS, WORDS};
 
 /// The JSON Schema of `T` as the tape reads it: no unknown keys, and no `null` for an absent field.
 fn schema_of<T: JsonSchema>() -> Value {
@@ -104,7 +104,8 @@ fn constants() -> String {
 }
 
 #[test]
-fn generated_limits_types() {
+#[ignore = "run by `npm run generate`"]
+fn limits_types() {
     let types = declarations![
         Limits,
         LimitsDefaults,
@@ -137,11 +138,12 @@ fn generated_limits_types() {
         ResolvedShepherd,
         ResolvedPace,
     ];
-    assert_generated("js/generated/limits.ts", &(with_undefined(&types) + &constants()));
+    emit("js/generated/limits.ts", &(with_undefined(&types) + &constants()));
 }
 
 #[test]
-fn generated_limits_report_types() {
+#[ignore = "run by `npm run generate`"]
+fn limits_report_types() {
     let inputs = declarations![
         LimitsPlanInput,
         LimitsSeatInput,
@@ -175,17 +177,19 @@ fn generated_limits_report_types() {
         ShepherdReport,
     ];
     let types = with_undefined(&(inputs.replace("Array<", "ReadonlyArray<") + &outputs));
-    assert_generated("js/generated/limits-report.ts", &types);
+    emit("js/generated/limits-report.ts", &types);
 }
 
 #[test]
-fn generated_limits_json_schema() {
-    assert_generated("limits.schema.json", &format!("{:#}\n", schema_of::<Limits>()));
+#[ignore = "run by `npm run generate`"]
+fn limits_json_schema() {
+    emit("limits.schema.json", &format!("{:#}\n", schema_of::<Limits>()));
 }
 
 /// The same source twice, so that `import` builds the objects with zod's ES module and `require` with its CommonJS one.
 #[test]
-fn generated_limits_zod_objects() {
+#[ignore = "run by `npm run generate`"]
+fn limits_zod_objects() {
     let mut module = zod::Module::default();
     module.export("liftSchema", schema_of::<Lift>());
     module.export("poolSchema", schema_of::<PoolLimits>());
@@ -202,9 +206,8 @@ fn generated_limits_zod_objects() {
     module.export("shepherdReportSchema", schema_of::<ShepherdReport>());
     module.export("limitsReportSchema", schema_of::<LimitsReport>());
     let source = module.source();
-    assert_generated("js/generated/limits-schemas.ts", &source);
-    let header = "// Generated from Rust by `npm run generate`. Do not edit.\n";
-    assert_generated("js/generated/limits-schemas.mts", &format!("{header}{source}"));
+    emit("js/generated/limits-schemas.ts", &source);
+    emit("js/generated/limits-schemas.mts", &source);
 }
 
 /// A class's getters are found by trying each word, so a field that is no word would go unread.

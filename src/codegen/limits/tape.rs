@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::codegen::assert_generated;
+use crate::codegen::emit;
 use crate::limits::resolve::fold;
 use crate::limits::tape::{JsonTape, KIND_BITS, Kind, MAP_WORDS, MAX_CELLS, MAX_DEPTH, RECORDS, UnknownKeys, WORDS};
 
@@ -20,7 +20,8 @@ fn cases(bodies: impl IntoIterator<Item = String>) -> String {
 }
 
 #[test]
-fn generated_limits_tape() {
+#[ignore = "run by `npm run generate`"]
+fn limits_tape() {
     let kinds: String = Kind::ALL.iter().map(|&kind| format!("  {kind:?} = {},\n", kind as u8)).collect();
     let words = json!(WORDS);
     let stores = cases(WORDS.iter().map(|word| format!("object.{word} = value; break;")));
@@ -58,5 +59,5 @@ export function readRecord(index: number, tape: {{ read(): unknown }}): object |
 }}
 "
     );
-    assert_generated("js/generated/limits-tape.ts", &source);
+    emit("js/generated/limits-tape.ts", &source);
 }

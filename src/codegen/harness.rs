@@ -1,12 +1,12 @@
 //! Writes the TypeScript types of `./run` and `./harness`.
 
-use super::adapter::{Capabilities, Support};
-use super::events::Event;
-use super::options::*;
-use super::read_only::{AgentRunOptions, AgentRunReport};
-use super::result::{PermissionDenial, Reading, RunResult, Usage};
-use super::status::HarnessStatus;
-use crate::codegen::{assert_generated, declarations};
+use crate::codegen::{declarations, emit};
+use crate::harness::adapter::{Capabilities, Support};
+use crate::harness::events::Event;
+use crate::harness::options::*;
+use crate::harness::read_only::{AgentRunOptions, AgentRunReport};
+use crate::harness::result::{PermissionDenial, Reading, RunResult, Usage};
+use crate::harness::status::HarnessStatus;
 
 const IMPORTS: &str = r#"import type { CanUseTool, HarnessEvent, HostTool } from "../harness/types.js";
 import type { Changes } from "./changes.js";
@@ -16,12 +16,13 @@ import type { ToolIntent } from "./policy.js";
 "#;
 
 #[test]
-fn generated_types_are_fresh() {
+#[ignore = "run by `npm run generate`"]
+fn types() {
     let inputs = declarations!(HarnessConfig, RunOptions, SubagentSpec, McpServer, SourceDescriptor, AgentRunOptions)
         .replace(" | null", " | undefined")
         .replace("Array<", "ReadonlyArray<");
     let names = declarations!(ProviderName, Effort, OperationKind, SourceKind, SettingsMode, McpTransport, Support);
     let outputs =
         declarations!(Capabilities, HarnessStatus, Event, RunResult, AgentRunReport, Usage, PermissionDenial, Reading);
-    assert_generated("js/generated/harness.ts", &[IMPORTS, &inputs, &names, &outputs].concat());
+    emit("js/generated/harness.ts", &[IMPORTS, &inputs, &names, &outputs].concat());
 }

@@ -1,14 +1,7 @@
 //! Writes the error classes as literal TypeScript, so that stacks, subclassing and `instanceof` are ordinary.
 
-use super::{Class, DECLARED, FailureKind};
-use crate::codegen::{assert_generated, declarations};
-
-pub struct Declared {
-    pub class: Class,
-    pub parent: &'static str,
-    pub doc: &'static str,
-    pub fields: &'static [(&'static str, &'static str)],
-}
+use crate::codegen::{declarations, emit};
+use crate::error::{Class, DECLARED, Declared, FailureKind};
 
 const BUILT_FROM_VIOLATIONS: &str = r#"  constructor(violations: Readonly<PrefixLintError["violations"]>) {
     super(native<{ prefixLintMessage(violations: unknown): string }>().prefixLintMessage(violations));
@@ -32,8 +25,9 @@ fn class_source(Declared { class, parent, doc, fields }: &Declared) -> String {
 }
 
 #[test]
-fn generated_error_classes_are_fresh() {
+#[ignore = "run by `npm run generate`"]
+fn error_classes() {
     let classes: String = DECLARED.iter().map(class_source).collect();
     let source = format!("import {{ native }} from \"../native.js\";\n{}{classes}", declarations!(FailureKind));
-    assert_generated("js/generated/errors.ts", &source);
+    emit("js/generated/errors.ts", &source);
 }

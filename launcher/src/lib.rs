@@ -1,0 +1,4 @@
+//! What the launcher shares with the addon.
+
+pub mod redact;
+pub mod relay;

@@ -1,0 +1,1 @@
+//! Carries a Codex hook's question to the host, and the answer back.

@@ -1,0 +1,10 @@
+//! Writes the types of `execSafe`.
+
+use crate::codegen::{declarations, emit};
+use crate::process::Output;
+
+#[test]
+#[ignore = "run by `npm run generate`"]
+fn types() {
+    emit("js/generated/exec.ts", &declarations!(Output));
+}

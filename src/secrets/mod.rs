@@ -1,0 +1,1 @@
+//! Finds the secret files and values that a run must keep from its model.

@@ -92,7 +92,7 @@ fn arguments(plan: &Plan) -> Vec<String> {
         ("resume", options.resume.clone()),
     ];
     // One bad key voids a whole settings file, so the deny rules go on the command line.
-    let rules = plan.policy.deny_rules().into_iter().map(|rule| format!("--disallowedTools={rule}"));
+    let rules = super::rules::deny_rules(&plan.policy).into_iter().map(|rule| format!("--disallowedTools={rule}"));
     (switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| (*flag).to_owned()))
         .chain(values.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))))
         .chain(rules)
@@ -135,7 +135,7 @@ fn write_files(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option<Private
 
 /// The sandbox hides only the files that rules in settings name: it does not see those on the command line.
 fn sandbox_settings(policy: &Policy) -> Value {
-    let rules: Vec<_> = policy.deny_rules().iter().map(|rule| in_any_case(rule)).collect();
+    let rules: Vec<_> = super::rules::deny_rules(policy).iter().map(|rule| in_any_case(rule)).collect();
     json!({
         "permissions": { "deny": rules },
         "sandbox": {

@@ -6,6 +6,7 @@ mod host_tools;
 mod instructions;
 mod launch;
 mod progress;
+mod rules;
 mod saved_output;
 
 use std::borrow::Cow;

@@ -1,0 +1,3 @@
+#!/usr/bin/env node
+// The `agent-dispatch` command.
+console.log(require("../package.json").version);

@@ -15,6 +15,11 @@ export function homeFolder(): string | undefined {
   return process.env.HOME || unlessItThrows(homedir);
 }
 
+/** The working folder, or `""` if it has been deleted. That matters only to a relative path. */
+export function hostFolder(): string {
+  return unlessItThrows(() => process.cwd()) ?? "";
+}
+
 function unlessItThrows(lookUp: () => string): string | undefined {
   try {
     return lookUp();

@@ -16,6 +16,17 @@ pub fn trim(text: &str) -> &str {
     text.trim_matches(is_space)
 }
 
+/// How much of a value an error message shows.
+const MAX_QUOTED_CHARACTERS: usize = 300;
+
+/// `text` as an error message may quote it: whole if it is short, and otherwise its start and its size.
+pub fn shortened(text: &str) -> Cow<'_, str> {
+    match text.char_indices().nth(MAX_QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("{}… ({} bytes)", &text[..end], text.len()).into(),
+        None => text.into(),
+    }
+}
+
 /// A JavaScript string, which unlike a `String` may hold lone surrogates. It is stored as WTF-8, so
 /// well-formed text is plain UTF-8 and ASCII can be searched for byte by byte.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -63,6 +74,11 @@ impl Text {
     /// The text as a child process gets it: each lone surrogate becomes U+FFFD, so byte offsets stay the same.
     pub fn lossy(&self) -> Cow<'_, str> {
         str::from_utf8(&self.0).map_or_else(|_| String::from_utf16_lossy(&self.to_utf16()).into(), Cow::from)
+    }
+
+    /// As [`shortened`].
+    pub fn shortened(&self) -> String {
+        shortened(&self.lossy()).into_owned()
     }
 }
 
@@ -170,6 +186,12 @@ mod tests {
             assert_eq!(text.lossy(), String::from_utf16_lossy(&units));
             assert_eq!(serde_json::from_str::<Text>(&serde_json::to_string(&text).unwrap()).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn a_long_value_is_cut_between_characters_and_gives_its_size() {
+        assert_eq!(shortened(&"é".repeat(300)), "é".repeat(300));
+        assert_eq!(shortened(&"é".repeat(301)), format!("{}… (602 bytes)", "é".repeat(300)));
     }
 
     #[test]

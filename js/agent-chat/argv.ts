@@ -1,3 +1,4 @@
+import { addon } from "../addon.js";
 import type {
   DispatchRequest,
   LaunchedBy,
@@ -5,43 +6,37 @@ import type {
   ParkOptions,
   SpawnPlacement,
 } from "../generated/agent-chat.js";
-import { native } from "../native.js";
-
-type Builder = `build${"Spawn" | "List" | "Retire" | "Park" | "Resume" | "Message" | "ClaudeResume"}Args`;
-
-const build = (builder: Builder, ...args: unknown[]): string[] =>
-  JSON.parse(native<Record<Builder, (...args: unknown[]) => string>>()[builder](...args));
 
 /** The arguments of `agent spawn`, whose brief goes on stdin. Throws `DispatchError` for an invalid task id. */
 export function buildSpawnArgs(
   request: Pick<DispatchRequest, "peerName" | "profile"> & Partial<DispatchRequest> & SpawnPlacement,
 ): string[] {
-  return build("buildSpawnArgs", request);
+  return JSON.parse(addon().buildSpawnArgs(request));
 }
 
 /** The arguments of `agent ls --json`. */
 export function buildListAgentsArgs(options?: { includeRetired?: boolean | undefined }): string[] {
-  return build("buildListArgs", options);
+  return JSON.parse(addon().buildListArgs(options));
 }
 
 /** The arguments of `agent retire`. */
 export function buildRetireArgs(name: string, force = false): string[] {
-  return build("buildRetireArgs", name, force);
+  return JSON.parse(addon().buildRetireArgs(name, force));
 }
 
 /** The arguments of `agent park`. */
 export function buildParkArgs(name: string, options?: ParkOptions): string[] {
-  return build("buildParkArgs", name, options);
+  return JSON.parse(addon().buildParkArgs(name, options));
 }
 
 /** The arguments of `agent resume`. They hold the message, which `resumeAgent` keeps out of the process table. */
 export function buildResumeAgentArgs(name: string, message: string, launch?: LaunchedBy): string[] {
-  return build("buildResumeArgs", name, message, launch);
+  return JSON.parse(addon().buildResumeArgs(name, message, launch));
 }
 
 /** The arguments of `debug send`. They hold the text, which `messageAgent` keeps out of the process table. */
 export function buildMessageArgs(name: string, text: string, options?: MessageOptions): string[] {
-  return build("buildMessageArgs", name, text, options);
+  return JSON.parse(addon().buildMessageArgs(name, text, options));
 }
 
 /**
@@ -49,5 +44,5 @@ export function buildMessageArgs(name: string, text: string, options?: MessageOp
  * can read it. Throws `ResumeError` for a blank message, or an id that is blank or starts with `-`.
  */
 export function resumeArgs(sessionId: string, message: string): string[] {
-  return build("buildClaudeResumeArgs", sessionId, message);
+  return JSON.parse(addon().buildClaudeResumeArgs(sessionId, message));
 }

@@ -1,6 +1,7 @@
+import type { Callback } from "../addon.js";
 import type { Notice } from "../generated/agent-chat.js";
 import { type AgentRow, type PackedRows, unpackRows } from "../generated/roster.js";
-import { awaitJob, type Callback, type Job } from "../native.js";
+import { awaitJob, type Job } from "../job.js";
 import { beginRun, type EndOfRun } from "./observers.js";
 
 type PackedAnswer = [value: string, rows: PackedRows | null];

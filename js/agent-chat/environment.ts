@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { addon } from "../addon.js";
 import { CALLER_IDENTITY_VARS } from "../generated/agent-chat.js";
 import { type Host, host } from "../host.js";
-import { native } from "../native.js";
 
 export interface ChatHost {
   host: Host;
@@ -11,12 +11,6 @@ export interface ChatHost {
 
 type Variables = Readonly<Record<string, string | undefined>>;
 
-interface Addon {
-  agentChatEnv(host: ChatHost, identity?: unknown[]): string;
-  installedProfilesDir(host: ChatHost): string;
-  assertInstalledHeadless(profile: string, dir: string): void;
-}
-
 const preload = join(__dirname, "preload.js");
 
 export const chatHost = (): ChatHost => ({ host: host(), agentChatHome: process.env.AGENT_CHAT_HOME, preload });
@@ -25,20 +19,20 @@ export const identityIn = (source: Variables): unknown[] => CALLER_IDENTITY_VARS
 
 /** The environment that the verbs give the CLI: `minimalEnv()`, no broker autostart, and `AGENT_CHAT_HOME` if set. */
 export function agentChatEnv(): Record<string, string> {
-  return JSON.parse(native<Addon>().agentChatEnv(chatHost()));
+  return JSON.parse(addon().agentChatEnv(chatHost(), undefined));
 }
 
 /** `agentChatEnv()` and those of `CALLER_IDENTITY_VARS` that are set in `source`. */
 export function callerEnv(source: Variables = process.env): Record<string, string> {
-  return JSON.parse(native<Addon>().agentChatEnv(chatHost(), identityIn(source)));
+  return JSON.parse(addon().agentChatEnv(chatHost(), identityIn(source)));
 }
 
 /** Where the broker looks for profiles: `profiles` under `AGENT_CHAT_HOME`, or under `~/.agent-chat`. */
 export function installedProfilesDir(): string {
-  return native<Addon>().installedProfilesDir(chatHost());
+  return addon().installedProfilesDir(chatHost());
 }
 
 /** Reads the installed profile afresh, and throws `DispatchError` unless its surface is `headless`. */
 export function assertInstalledHeadless(profile: string, dir: string = installedProfilesDir()): void {
-  native<Addon>().assertInstalledHeadless(profile, dir);
+  addon().assertInstalledHeadless(profile, dir);
 }

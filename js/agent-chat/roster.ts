@@ -1,10 +1,5 @@
-import { type AgentRow, type PackedRows, unpackRows } from "../generated/roster.js";
-import { native } from "../native.js";
-
-interface Addon {
-  parseAgentRows(stdout: unknown): PackedRows;
-  receivesMessages(presence: string): boolean;
-}
+import { addon } from "../addon.js";
+import { type AgentRow, unpackRows } from "../generated/roster.js";
 
 /** The roster with its retired agents. */
 export interface AgentLineage {
@@ -17,7 +12,7 @@ export interface AgentLineage {
 /** Reads the output of `agent ls --json`. Malformed rows are skipped, and unknown or mistyped optional fields dropped. */
 export function parseAgentRows(stdout: string): AgentRow[] {
   const text = typeof stdout === "string" && !stdout.isWellFormed() ? escapeLoneSurrogates(stdout) : stdout;
-  return unpackRows(native<Addon>().parseAgentRows(text));
+  return unpackRows(addon().parseAgentRows(text));
 }
 
 /** UTF-8 cannot carry a lone surrogate to Rust, but its JSON escape can. One that follows a backslash stays invalid. */
@@ -26,5 +21,5 @@ const escapeLoneSurrogates = (json: string): string =>
 
 /** Whether `messageAgent` can reach this agent now. One that has exited needs `resumeAgent`. */
 export function receivesMessages(row: Pick<AgentRow, "presence"> & Partial<AgentRow>): boolean {
-  return native<Addon>().receivesMessages(row.presence);
+  return addon().receivesMessages(row.presence);
 }

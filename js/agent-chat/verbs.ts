@@ -1,3 +1,4 @@
+import { addon } from "../addon.js";
 import type {
   AgentReport,
   AnswersPage,
@@ -11,10 +12,12 @@ import type {
   RetireResult,
   SpawnAsCallerRequest,
 } from "../generated/agent-chat.js";
+import { DispatchError } from "../generated/errors.js";
 import type { AgentRow } from "../generated/roster.js";
-import { type Job, native } from "../native.js";
-import { type Answer, awaitCall } from "./call.js";
-import { chatHost, identityIn } from "./environment.js";
+import type { Job } from "../job.js";
+import { checkSignal } from "../options.js";
+import { type Answer, awaitCall, type Listener } from "./call.js";
+import { type ChatHost, chatHost, identityIn } from "./environment.js";
 import type { AgentLineage } from "./roster.js";
 
 /** The agent that was started, and what the CLI said. Its lines keep their indentation. */
@@ -27,31 +30,15 @@ export interface ParkResult extends AgentReport {}
 /** A timeout that suits `parkAgent`, which is the time that the CLI itself waits for the broker. */
 export const DEFAULT_PARK_TIMEOUT_MS = 60_000;
 
-type Verb =
-  | "dispatch"
-  | "spawnAsCaller"
-  | "listAgents"
-  | "listLineage"
-  | "retire"
-  | "park"
-  | "resume"
-  | "message"
-  | "ask"
-  | "answers"
-  | "dismiss";
+type Context = [host: ChatHost, timeoutMs: number, aborted: boolean, listener: Listener];
 
 function run<T>(
-  verb: Verb,
   timeoutMs: number,
   signal: AbortSignal | undefined,
-  ...args: unknown[]
+  start: (context: Context) => Job,
 ): Promise<Answer<T>> {
-  const addon = native<Record<Verb, (...args: unknown[]) => Job>>();
-  return awaitCall(
-    (aborted, listener) => addon[verb]([chatHost(), timeoutMs, aborted, listener], ...args),
-    signal,
-    true,
-  );
+  checkSignal(signal, DispatchError);
+  return awaitCall((aborted, listener) => start([chatHost(), timeoutMs, aborted, listener]), signal, true);
 }
 
 /**
@@ -64,7 +51,10 @@ export async function dispatchToAgentChat(
   allowedProfiles: readonly string[],
   signal?: AbortSignal,
 ): Promise<DispatchResult> {
-  return (await run<DispatchResult>("dispatch", timeoutMs, signal, request, allowedProfiles)).value;
+  const { value } = await run<DispatchResult>(timeoutMs, signal, (context) =>
+    addon().dispatch(context, request, allowedProfiles),
+  );
+  return value;
 }
 
 /** Starts an agent on behalf of the agent that this process runs in, with any profile and on any surface. */
@@ -73,7 +63,10 @@ export async function spawnAsCaller(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<SpawnAsCallerResult> {
-  return (await run<AgentReport>("spawnAsCaller", timeoutMs, signal, request, identityIn(process.env))).value;
+  const { value } = await run<AgentReport>(timeoutMs, signal, (context) =>
+    addon().spawnAsCaller(context, request, identityIn(process.env)),
+  );
+  return value;
 }
 
 /**
@@ -86,7 +79,8 @@ export async function listAgents(
   options?: { includeRetired?: boolean | undefined },
   signal?: AbortSignal,
 ): Promise<AgentRow[]> {
-  return (await run("listAgents", timeoutMs, signal, agentChatBinPath, options)).rows;
+  const { rows } = await run(timeoutMs, signal, (context) => addon().listAgents(context, agentChatBinPath, options));
+  return rows;
 }
 
 /** Reads the roster with its retired agents, or without them from a CLI that is too old. */
@@ -95,7 +89,9 @@ export async function listAgentLineage(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<AgentLineage> {
-  const { rows, value: complete } = await run<boolean>("listLineage", timeoutMs, signal, agentChatBinPath);
+  const { rows, value: complete } = await run<boolean>(timeoutMs, signal, (context) =>
+    addon().listLineage(context, agentChatBinPath),
+  );
   return { rows, complete };
 }
 
@@ -107,7 +103,10 @@ export async function retire(
   options?: RetireOptions,
   signal?: AbortSignal,
 ): Promise<RetireResult> {
-  return (await run<RetireResult>("retire", timeoutMs, signal, agentChatBinPath, name, options)).value;
+  const { value } = await run<RetireResult>(timeoutMs, signal, (context) =>
+    addon().retire(context, agentChatBinPath, name, options),
+  );
+  return value;
 }
 
 /** Frees the worktree of an agent that has exited. The agent keeps its name and can be resumed. */
@@ -118,7 +117,10 @@ export async function parkAgent(
   options?: ParkOptions,
   signal?: AbortSignal,
 ): Promise<ParkResult> {
-  return (await run<AgentReport>("park", timeoutMs, signal, agentChatBinPath, name, options)).value;
+  const { value } = await run<AgentReport>(timeoutMs, signal, (context) =>
+    addon().park(context, agentChatBinPath, name, options),
+  );
+  return value;
 }
 
 /** Continues the conversation of an agent that has exited. The message stays out of the process table. */
@@ -130,7 +132,10 @@ export async function resumeAgent(
   launch?: LaunchedBy,
   signal?: AbortSignal,
 ): Promise<ResumeAgentResult> {
-  return (await run<AgentReport>("resume", timeoutMs, signal, agentChatBinPath, name, message, launch)).value;
+  const { value } = await run<AgentReport>(timeoutMs, signal, (context) =>
+    addon().resume(context, agentChatBinPath, name, message, launch),
+  );
+  return value;
 }
 
 /**
@@ -145,7 +150,7 @@ export async function messageAgent(
   options?: MessageOptions,
   signal?: AbortSignal,
 ): Promise<void> {
-  await run("message", timeoutMs, signal, agentChatBinPath, name, text, options);
+  await run(timeoutMs, signal, (context) => addon().message(context, agentChatBinPath, name, text, options));
 }
 
 /** Puts a question to the human and gives its id. It does not wait for the reply: see `readAnswers`. */
@@ -155,7 +160,8 @@ export async function askHuman(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<string> {
-  return (await run<string>("ask", timeoutMs, signal, agentChatBinPath, request)).value;
+  const { value } = await run<string>(timeoutMs, signal, (context) => addon().ask(context, agentChatBinPath, request));
+  return value;
 }
 
 /** Reads the replies to questions asked under `label`, starting after the reply `since`. */
@@ -166,7 +172,10 @@ export async function readAnswers(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<AnswersPage> {
-  return (await run<AnswersPage>("answers", timeoutMs, signal, agentChatBinPath, label, since)).value;
+  const { value } = await run<AnswersPage>(timeoutMs, signal, (context) =>
+    addon().answers(context, agentChatBinPath, label, since),
+  );
+  return value;
 }
 
 /** Withdraws a question. */
@@ -176,5 +185,5 @@ export async function dismissAsk(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<void> {
-  await run("dismiss", timeoutMs, signal, agentChatBinPath, msgId);
+  await run(timeoutMs, signal, (context) => addon().dismiss(context, agentChatBinPath, msgId));
 }

@@ -1,19 +1,8 @@
+import { addon } from "../addon.js";
 import type { BootPacket, BootSectionId, GitState, ReadinessFacts, TaskCard, TouchPoint } from "../generated/brief.js";
-import { type Host, host } from "../host.js";
-import { native } from "../native.js";
+import { host } from "../host.js";
 
 type Reader = (argument: string) => unknown;
-
-interface Addon {
-  bootPacket(
-    input: BootPacketInput,
-    readers: Record<keyof BootReaders, Reader>,
-    countTokens: Reader | undefined,
-  ): string;
-  checkoutHas(options: NodeBootReadersOptions, path: string): boolean;
-  checkoutFile(options: NodeBootReadersOptions, path: string): string | null;
-  checkoutGitState(options: NodeBootReadersOptions, taskId: string, now: string, host: Host): string;
-}
 
 /** How a boot packet reads the world. What a reader throws comes out of `bootPacket`. */
 export interface BootReaders {
@@ -111,7 +100,7 @@ export function bootPacket(input: BootPacketInput): BootPacket {
   const countTokens = options?.countTokens;
   const count = countTokens ? callback("options.countTokens", (text) => countTokens(text)) : undefined;
   try {
-    return JSON.parse(native<Addon>().bootPacket(input, callbacks, count));
+    return JSON.parse(addon().bootPacket(input, callbacks, count));
   } catch (error) {
     throw thrown.length > 0 ? thrown[0] : error;
   }
@@ -122,11 +111,11 @@ const isPromise = (value: unknown): boolean => typeof (value as Promise<unknown>
 /** Readers for a checkout on disk. `gitState` **blocks** while git runs, four times for up to 10 s each. */
 export function nodeBootReaders(options: NodeBootReadersOptions): BootReaders {
   return {
-    readFile: (path) => native<Addon>().checkoutFile(options, path),
-    exists: (path) => native<Addon>().checkoutHas(options, path),
+    readFile: (path) => addon().checkoutFile(options, path),
+    exists: (path) => addon().checkoutHas(options, path),
     gitState(taskId) {
       const now = (options.now?.() ?? new Date()).toISOString();
-      const state: GitState | null = JSON.parse(native<Addon>().checkoutGitState(options, taskId, now, host()));
+      const state: GitState | null = JSON.parse(addon().checkoutGitState(options, taskId, now, host()));
       return state && options.openPrs ? { ...state, openPrs: options.openPrs(taskId) } : state;
     },
     readTask: (taskId) => options.readTask(taskId),

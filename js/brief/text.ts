@@ -1,3 +1,4 @@
+import { addon } from "../addon.js";
 import {
   type PrefixSection,
   type PrefixViolation,
@@ -7,26 +8,13 @@ import {
   UNITS_PER_TOKEN,
 } from "../generated/brief.js";
 import { PrefixLintError } from "../generated/errors.js";
-import { native } from "../native.js";
-
-interface Addon {
-  fenceAround(label: string, text: string): [before: string, after: string];
-  lastJsonBody(text: string): [start: number, end: number] | null;
-  lintPrefixSections(sections: readonly PrefixSection[], options?: StablePrefixOptions): string;
-  stablePrefix(
-    sections: readonly PrefixSection[],
-    options?: StablePrefixOptions,
-  ): [text: string, hash: string] | string;
-  planSliceExcerpt(plan: string, slice: string): string | null;
-  touchPointsIn(text: string, limit: number): string;
-}
 
 /**
  * Wraps untrusted text, such as a CI log, in a code fence that it cannot close, under a line saying that it is data.
  * Throws `RangeError` unless `label` is ASCII letters, digits, spaces, `_`, `.` and `-`, starting with a letter or digit.
  */
 export function dataFence(label: string, text: string): string {
-  const [before, after] = native<Addon>().fenceAround(label, text);
+  const [before, after] = addon().fenceAround(label, text);
   return before + text + after;
 }
 
@@ -35,7 +23,7 @@ export function dataFence(label: string, text: string): string {
  * a longer fence does not count. Throws `SyntaxError` if that last block is not JSON.
  */
 export function lastFencedJson(text: string): unknown {
-  const body = native<Addon>().lastJsonBody(text);
+  const body = addon().lastJsonBody(text);
   return body === null ? undefined : JSON.parse(text.slice(...body));
 }
 
@@ -44,12 +32,12 @@ export function lintPrefixSections(
   sections: readonly PrefixSection[],
   options?: StablePrefixOptions,
 ): PrefixViolation[] {
-  return JSON.parse(native<Addon>().lintPrefixSections(sections, options));
+  return JSON.parse(addon().lintPrefixSections(sections, options));
 }
 
 /** Joins sections into a prompt prefix with its hash. Throws `PrefixLintError` if {@link lintPrefixSections} objects. */
 export function stablePrefix(sections: readonly PrefixSection[], options?: StablePrefixOptions): StablePrefix {
-  const result = native<Addon>().stablePrefix(sections, options);
+  const result = addon().stablePrefix(sections, options);
   if (typeof result === "string") throw new PrefixLintError(JSON.parse(result));
   return { text: result[0], hash: result[1] };
 }
@@ -64,10 +52,10 @@ export function estimateTokens(text: string): number {
  * table row that does, or else null.
  */
 export function planSliceExcerpt(plan: string, slice: string): string | null {
-  return native<Addon>().planSliceExcerpt(plan, slice);
+  return addon().planSliceExcerpt(plan, slice);
 }
 
 /** The first `limit` distinct paths that `text` names in backticks, such as `src/retry.ts:20`. None contains `..`. */
 export function touchPointsIn(text: string, limit: number): TouchPoint[] {
-  return JSON.parse(native<Addon>().touchPointsIn(text, limit));
+  return JSON.parse(addon().touchPointsIn(text, limit));
 }

@@ -2,6 +2,7 @@
 //!
 //! `scripts/generate.mjs` runs them, formats what they write, and then saves it or checks that it is fresh.
 
+mod addon;
 mod agent_chat;
 mod brief;
 mod changes;

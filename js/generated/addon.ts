@@ -1,0 +1,166 @@
+// Generated from Rust by `npm run generate`. Do not edit.
+
+/** A native object, which JavaScript can only hand back. */
+export type External<Name extends string> = { readonly external: Name };
+
+/** How native work answers: with a failure for `errorFrom`, or with a value. */
+export type Callback<T> = (failure: string | null, value: T) => void;
+
+/** The addon's functions. An `unknown` argument is the caller's own value, which Rust checks. */
+export interface Addon {
+  agentChatEnv(host: unknown, identity: unknown): string;
+  answerRun(session: External<"Session">, id: number, answer: unknown): void;
+  answers(
+    context: [unknown, unknown, boolean, Callback<never>],
+    bin: unknown,
+    label: unknown,
+    since: unknown,
+  ): External<"Job">;
+  ask(context: [unknown, unknown, boolean, Callback<never>], bin: unknown, request: unknown): External<"Job">;
+  assemblePrompt(options: unknown, shipped: string, hostCwd: string): string;
+  assertInstalledHeadless(name: unknown, folder: unknown): void;
+  bootPacket(input: unknown, readers: object, countTokens: ((...args: never[]) => unknown) | null | undefined): string;
+  buildClaudeResumeArgs(sessionId: unknown, message: unknown): string;
+  buildListArgs(list: unknown): string;
+  buildMessageArgs(name: unknown, text: unknown, message: unknown): string;
+  buildParkArgs(name: unknown, park: unknown): string;
+  buildResumeArgs(name: unknown, message: unknown, launch: unknown): string;
+  buildRetireArgs(name: unknown, force: unknown): string;
+  buildSpawnArgs(request: unknown): string;
+  checkBinary(path: unknown, purpose: string): void;
+  checkoutFile(options: unknown, path: unknown): string | null;
+  checkoutGitState(options: unknown, taskId: unknown, now: string, host: unknown): string;
+  checkoutHas(options: unknown, path: unknown): boolean;
+  clientAgent(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+    name: unknown,
+  ): External<"Job">;
+  clientAgents(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+  ): External<"Job">;
+  clientDispatch(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+    request: unknown,
+  ): External<"Job">;
+  clientPark(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+    name: unknown,
+  ): External<"Job">;
+  clientRetire(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+    name: unknown,
+  ): External<"Job">;
+  clientWaitForExit(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+    name: unknown,
+  ): External<"Job">;
+  clientWake(
+    client: External<"Client">,
+    context: [unknown, boolean, Callback<never>],
+    given: unknown,
+    name: unknown,
+    text: unknown,
+  ): External<"Job">;
+  createClient(given: unknown): External<"Client">;
+  denialReason(options: unknown, call: unknown, hostCwd: string, home: string | null | undefined): string | null;
+  dismiss(context: [unknown, unknown, boolean, Callback<never>], bin: unknown, id: unknown): External<"Job">;
+  dispatch(context: [unknown, unknown, boolean, Callback<never>], request: unknown, allowed: unknown): External<"Job">;
+  execBlocking(argument1: [unknown, unknown, unknown, unknown, unknown, unknown]): [string, string, number];
+  execStart(
+    argument0: [unknown, unknown, unknown, unknown, unknown, unknown],
+    aborted: boolean,
+    done: Callback<never>,
+  ): External<"Job">;
+  fenceAround(label: unknown, text: unknown): [string, string];
+  fetchRunMessages(session: External<"Session">): string;
+  formatEvent(event: unknown): string | null;
+  harnessCapabilities(config: unknown): string;
+  harnessStatus(
+    config: unknown,
+    options: unknown,
+    host: unknown,
+    aborted: boolean,
+    done: Callback<never>,
+  ): External<"Job">;
+  installedProfilesDir(host: unknown): string;
+  lastJsonBody(text: unknown): [number, number] | null;
+  limitsReport(
+    plan: unknown,
+    ledger: unknown,
+    iso: string,
+    epochMs: number,
+    parseDate: (...args: never[]) => unknown,
+  ): string;
+  lintPrefixSections(sections: unknown, options: unknown): string;
+  listAgents(context: [unknown, unknown, boolean, Callback<never>], bin: unknown, list: unknown): External<"Job">;
+  listLineage(context: [unknown, unknown, boolean, Callback<never>], bin: unknown): External<"Job">;
+  listenToRun(session: External<"Session">, bell: Callback<never> | null | undefined): void;
+  message(
+    context: [unknown, unknown, boolean, Callback<never>],
+    bin: unknown,
+    name: unknown,
+    text: unknown,
+    message: unknown,
+  ): External<"Job">;
+  minimalEnv(host: unknown): string;
+  park(
+    context: [unknown, unknown, boolean, Callback<never>],
+    bin: unknown,
+    name: unknown,
+    park: unknown,
+  ): External<"Job">;
+  parseAgentRows(stdout: unknown): [string[], Int32Array];
+  planSliceExcerpt(plan: unknown, slice: unknown): string | null;
+  prefixLintMessage(violations: unknown): string;
+  promptRun(session: External<"Session">, prompt: unknown, options: unknown, aborted: boolean): void;
+  receivesMessages(presence: unknown): boolean;
+  resume(
+    context: [unknown, unknown, boolean, Callback<never>],
+    bin: unknown,
+    name: unknown,
+    message: unknown,
+    launch: unknown,
+  ): External<"Job">;
+  retire(
+    context: [unknown, unknown, boolean, Callback<never>],
+    bin: unknown,
+    name: unknown,
+    retire: unknown,
+  ): External<"Job">;
+  spawnAsCaller(
+    context: [unknown, unknown, boolean, Callback<never>],
+    request: unknown,
+    identity: unknown,
+  ): External<"Job">;
+  stablePrefix(sections: unknown, options: unknown): [string, string] | string;
+  startHarnessRun(
+    config: unknown,
+    options: unknown,
+    prepared: boolean,
+    host: unknown,
+    aborted: boolean,
+  ): External<"Session">;
+  startReadOnlyRun(
+    prompt: unknown,
+    schema: string,
+    options: unknown,
+    prepared: boolean,
+    host: unknown,
+    aborted: boolean,
+  ): External<"Session">;
+  stopJob(job: External<"Job">): void;
+  stopRun(session: External<"Session">): void;
+  touchPointsIn(text: unknown, limit: unknown): string;
+}

@@ -54,6 +54,7 @@ impl Plan {
             read_paths: Some(options.read_paths.iter().flatten().chain(source_paths).map(PathBuf::from).collect()),
             deny_read: options.deny_read.clone(),
             allow_commands: options.allow_commands.clone(),
+            ..PolicyOptions::default()
         };
         let policy = Policy::new(policy_options, env.get("HOME").map(AsRef::as_ref))?;
         let subagent_policies = (options.subagents.iter().flatten())

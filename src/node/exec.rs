@@ -9,12 +9,12 @@ use super::channel::Callback;
 use super::job::{self, Job};
 use super::read::read;
 use crate::error::{Class, Result};
-use crate::process::{self, Command, Exec, ExecFailure, Output, Scope, Timeout, Waker};
+use crate::process::{self, Command, Exec, ExecFailure, ExecOutput, KillScope, Timeout, Waker};
 
 /// `[stdout, stderr, status]`
 type Captured = (String, String, i32);
 
-fn captured(Output { stdout, stderr, status }: Output) -> Captured {
+fn captured(ExecOutput { stdout, stderr, status }: ExecOutput) -> Captured {
     (stdout, stderr, status)
 }
 
@@ -34,7 +34,7 @@ fn read_exec((bin, args, env, timeout, cwd, input): Arguments) -> Result<Exec> {
         args: read(args, "args", class)?,
         env: env.into_iter().collect(),
         cwd: read(cwd, "cwd", class)?,
-        scope: Scope::Group,
+        scope: KillScope::Group,
     };
     let input: Option<String> = read(input, "input", class)?;
     Ok(Exec::new(command, input.unwrap_or_default().into_bytes(), read_timeout(timeout, class)?))
@@ -70,6 +70,6 @@ pub fn check_binary(path: Unknown, purpose: String) -> napi::Result<()> {
 
 #[napi(catch_unwind)]
 pub fn minimal_env(host: Unknown) -> napi::Result<String> {
-    let host: process::Host = read(host, "host", Class::ExecError)?;
+    let host: process::HostProcess = read(host, "host", Class::ExecError)?;
     Ok(super::to_json(&host.minimal_env()))
 }

@@ -11,11 +11,12 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read, retry_on_intr, write};
 use rustix::process::{Signal, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
 
-use super::command::{Command, Scope, StartError, Started};
-use super::family::Family;
-use super::guardian::Ward;
-use super::os::{self, Bell};
-use super::turn::Turn;
+use super::command::{Command, KillScope, Started};
+use super::guardian::Registration;
+use super::members::Members;
+use super::os::{self, WakeFd};
+use super::spawn_lock::SpawnLock;
+use super::start_error::StartError;
 use super::{Waker, detach};
 
 /// A stream is not read while its buffer holds more than this.
@@ -42,15 +43,15 @@ pub enum Exit {
     Unknown,
 }
 
-/// Dropping it ends whatever its [`Scope`] says must not remain, which may block for the grace period.
+/// Dropping it ends whatever its [`KillScope`] says must not remain, which may block for the grace period.
 pub struct Child {
     /// Output so far. The owner may take from these at any time.
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// While set, stdout is left unread, which makes the child wait.
     pub stdout_paused: bool,
-    family: Family,
-    ward: Option<Ward>,
+    members: Members,
+    registration: Option<Registration>,
     must_end: bool,
     exit: Option<Exit>,
     unsent: VecDeque<u8>,
@@ -58,7 +59,7 @@ pub struct Child {
     stdin_pipe: Option<OwnedFd>,
     stdout_pipe: Option<OwnedFd>,
     stderr_pipe: Option<OwnedFd>,
-    bell: Arc<Bell>,
+    wake_fd: Arc<WakeFd>,
     /// Readable once the child has exited. Where the kernel has no such thing, the child is looked at on each tick.
     exit_watch: Option<OwnedFd>,
     tick: Duration,
@@ -67,31 +68,42 @@ pub struct Child {
 impl Child {
     /// Starts `command`, unless `deadline` passes or `waker` is stopped first.
     pub fn spawn(command: &Command, waker: &Waker, deadline: Option<Instant>) -> Result<Self, StartError> {
-        command.check()?;
-        let turn = Turn::take_if(|| match deadline {
+        Self::spawn_with_secret(command, None, waker, deadline)
+    }
+
+    /// As [`spawn`](Self::spawn). The child can read `secret`, once, from [`SECRET_DESCRIPTOR`](super::SECRET_DESCRIPTOR).
+    /// Up to 4 KiB always fit.
+    pub fn spawn_with_secret(
+        command: &Command,
+        secret: Option<&[u8]>,
+        waker: &Waker,
+        deadline: Option<Instant>,
+    ) -> Result<Self, StartError> {
+        let checked = command.check()?;
+        let spawn_lock = SpawnLock::acquire_if(|| match deadline {
             _ if waker.is_stopped() => Err(StartError::Stopped),
             Some(deadline) if Instant::now() >= deadline => Err(StartError::Late),
             _ => Ok(()),
         })?;
-        let bell = Arc::new(Bell::new()?);
-        let Started { family, ward, stdin, stdout, stderr } = command.start(&turn)?;
-        drop(turn);
-        waker.attach(&bell);
+        let wake_fd = Arc::new(WakeFd::new()?);
+        let Started { members, registration, stdin, stdout, stderr } = checked.start(secret, &spawn_lock)?;
+        drop(spawn_lock);
+        waker.attach(&wake_fd);
         Ok(Self {
             stdout: Vec::new(),
             stderr: Vec::new(),
             stdout_paused: false,
-            exit_watch: os::watch_exit(family.leader).ok(),
-            family,
-            ward: Some(ward),
-            must_end: command.scope == Scope::Tree,
+            exit_watch: os::watch_exit(members.leader).ok(),
+            members,
+            registration: Some(registration),
+            must_end: command.scope == KillScope::Tree,
             exit: None,
             unsent: VecDeque::new(),
             close_stdin_when_sent: false,
             stdin_pipe: Some(stdin),
             stdout_pipe: Some(stdout),
             stderr_pipe: Some(stderr),
-            bell,
+            wake_fd,
             tick: Duration::from_millis(1),
         })
     }
@@ -121,9 +133,9 @@ impl Child {
             wait = wait.min(self.next_tick());
         }
         let has_room = |buffer: &[u8]| buffer.len() <= MAX_OUTPUT_BYTES;
-        let [rang, exited, can_write, has_stdout, has_stderr] = wait_for(
+        let [was_woken, exited, can_write, has_stdout, has_stderr] = wait_for(
             [
-                Some(PollFd::from_borrowed_fd(self.bell.as_fd(), PollFlags::IN)),
+                Some(PollFd::from_borrowed_fd(self.wake_fd.as_fd(), PollFlags::IN)),
                 watching(&self.exit_watch, PollFlags::IN, true),
                 watching(&self.stdin_pipe, PollFlags::OUT, !self.unsent.is_empty()),
                 watching(&self.stdout_pipe, PollFlags::IN, has_room(&self.stdout) && !self.stdout_paused),
@@ -131,8 +143,8 @@ impl Child {
             ],
             wait.min(LONGEST_POLL),
         );
-        if rang {
-            self.bell.silence();
+        if was_woken {
+            self.wake_fd.clear();
         }
         if exited || is_ticking {
             // macOS can announce an exit just before it can be waited for. Ticks then take over.
@@ -170,8 +182,8 @@ impl Child {
 
     /// Whether nothing in the child's scope is running, the child itself aside.
     pub fn is_alone(&mut self) -> bool {
-        let leader = self.family.leader;
-        self.family.living().is_some_and(|living| living.iter().all(|member| member.pid == leader))
+        let leader = self.members.leader;
+        self.members.living().is_some_and(|living| living.iter().all(|member| member.pid == leader))
     }
 
     /// Sends SIGTERM to the child's group and SIGKILL, after the grace period, to all that is left in its scope.
@@ -179,35 +191,35 @@ impl Child {
     pub fn end(&mut self) {
         if self.must_end {
             // Descendants can only be told from strangers while their parents live.
-            self.family.living();
+            self.members.living();
         }
         (self.must_end, self.stdout_paused, self.stdin_pipe) = (false, false, None);
-        self.family.signal_group(Signal::TERM);
-        self.family.signal_group(Signal::CONT);
+        self.members.signal_group(Signal::TERM);
+        self.members.signal_group(Signal::CONT);
         let mut all_gone = false;
-        self.wait_until(GRACE, |family| {
-            let Some(living) = family.living() else { return false };
+        self.wait_until(GRACE, |members| {
+            let Some(living) = members.living() else { return false };
             all_gone = living.is_empty();
-            !living.iter().any(|member| member.group == family.leader)
+            !living.iter().any(|member| member.group == members.leader)
         });
         // Also when the group looks empty: a member that forks and exits can slip through a look at the table.
-        self.family.signal_group(Signal::KILL);
+        self.members.signal_group(Signal::KILL);
         if !all_gone {
-            self.wait_until(KILL_PATIENCE, Family::kill_living);
+            self.wait_until(KILL_PATIENCE, Members::kill_living);
         }
         if self.exit.is_none() {
-            self.family.kill_living();
+            self.members.kill_living();
         }
     }
 
     /// Keeps reading output until the child has exited and `is_done`, or until `patience` runs out.
-    fn wait_until(&mut self, patience: Duration, mut is_done: impl FnMut(&mut Family) -> bool) {
+    fn wait_until(&mut self, patience: Duration, mut is_done: impl FnMut(&mut Members) -> bool) {
         let limit = Instant::now() + patience;
         let mut next_look = Instant::now();
         self.tick = Duration::from_millis(1);
         while Instant::now() < limit {
             if self.exit.is_some() && Instant::now() >= next_look {
-                if is_done(&mut self.family) {
+                if is_done(&mut self.members) {
                     return;
                 }
                 next_look = Instant::now() + self.next_tick();
@@ -225,7 +237,7 @@ impl Child {
     /// Leaves the child a zombie, so that its id cannot pass to another process while we may still signal it.
     fn peek_exit(&self) -> Option<Exit> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        let Ok(status) = retry_on_intr(|| waitid(WaitId::Pid(self.family.leader), options)) else {
+        let Ok(status) = retry_on_intr(|| waitid(WaitId::Pid(self.members.leader), options)) else {
             return Some(Exit::Unknown);
         };
         let status = status?;
@@ -256,8 +268,8 @@ impl Drop for Child {
             self.end();
         }
         // The guardian forgets the id before it can be reused.
-        self.ward = None;
-        let leader = self.family.leader;
+        self.registration = None;
+        let leader = self.members.leader;
         let reap = move || _ = retry_on_intr(|| waitpid(Some(leader), WaitOptions::empty()));
         match self.exit {
             Some(Exit::Unknown) => {}

@@ -36,7 +36,7 @@ impl Timeout {
 /// What a program printed, and how it exited.
 #[derive(Debug)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SafeExecResult"))]
-pub struct Output {
+pub struct ExecOutput {
     /// All of stdout, decoded as UTF-8.
     pub stdout: String,
     /// All of stderr, decoded as UTF-8.
@@ -49,13 +49,13 @@ pub struct Output {
 #[error("{program} {fault}")]
 pub struct ExecFailure {
     pub program: String,
-    pub fault: Fault,
+    pub fault: ExecFault,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ExecFault {
     #[error("could not be started: {0}")]
-    NotStarted(String),
+    NotStarted(StartError),
     #[error("was not started: aborted")]
     AbortedEarly,
     #[error("was aborted")]
@@ -70,15 +70,15 @@ pub enum Fault {
 
 impl ExecFailure {
     pub fn not_started(program: &str, cause: impl Into<StartError>) -> Self {
-        Self { program: program.into(), fault: Fault::NotStarted(cause.into().to_string()) }
+        Self { program: program.into(), fault: ExecFault::NotStarted(cause.into()) }
     }
 }
 
 impl From<ExecFailure> for Error {
     fn from(failure: ExecFailure) -> Self {
         let class = match failure.fault {
-            Fault::TimedOut(_) => Class::ExecTimeoutError,
-            Fault::AbortedEarly | Fault::Aborted => Class::ExecAbortedError,
+            ExecFault::TimedOut(_) => Class::ExecTimeoutError,
+            ExecFault::AbortedEarly | ExecFault::Aborted => Class::ExecAbortedError,
             _ => Class::ExecError,
         };
         class.error(failure.to_string())
@@ -114,7 +114,7 @@ impl Exec {
     }
 
     /// Blocks until the program is done. `watch`, if given, is called ten times a second and may stop `waker`.
-    pub fn run(mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<Output, ExecFailure> {
+    pub fn run(mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<ExecOutput, ExecFailure> {
         self.settle_folder();
         self.supervise(waker, watch).map_err(|fault| ExecFailure { program: self.program, fault })
     }
@@ -128,19 +128,19 @@ impl Exec {
         };
     }
 
-    fn supervise(&mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<Output, Fault> {
+    fn supervise(&mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<ExecOutput, ExecFault> {
         let mut child = Child::spawn(&self.command, waker, self.deadline).map_err(|error| match error {
-            StartError::Late => Fault::TimedOut(self.timeout),
-            StartError::Stopped => Fault::AbortedEarly,
-            StartError::Failed(cause) => Fault::NotStarted(cause),
+            StartError::Late => ExecFault::TimedOut(self.timeout),
+            StartError::Stopped => ExecFault::AbortedEarly,
+            StartError::Failed(_) => ExecFault::NotStarted(error),
         })?;
         child.write(&std::mem::take(&mut self.input));
         child.close_stdin();
         let status = self.wait(&mut child, waker, watch).inspect_err(|_| child.end())?;
-        Ok(Output { stdout: decode(&mut child.stdout), stderr: decode(&mut child.stderr), status })
+        Ok(ExecOutput { stdout: decode(&mut child.stdout), stderr: decode(&mut child.stderr), status })
     }
 
-    fn wait(&self, child: &mut Child, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<i32, Fault> {
+    fn wait(&self, child: &mut Child, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<i32, ExecFault> {
         loop {
             let next_watch = watch.map(|_| Instant::now() + WATCH_INTERVAL);
             child.pump(self.deadline.into_iter().chain(next_watch).min());
@@ -149,13 +149,13 @@ impl Exec {
                 child.drain();
             }
             match child.exit() {
-                _ if child.stdout.len() > MAX_OUTPUT_BYTES => return Err(Fault::TooMuchOutput("stdout")),
-                _ if child.stderr.len() > MAX_OUTPUT_BYTES => return Err(Fault::TooMuchOutput("stderr")),
+                _ if child.stdout.len() > MAX_OUTPUT_BYTES => return Err(ExecFault::TooMuchOutput("stdout")),
+                _ if child.stderr.len() > MAX_OUTPUT_BYTES => return Err(ExecFault::TooMuchOutput("stderr")),
                 Some(Exit::Status(status)) => return Ok(status),
-                Some(killed) => return Err(Fault::Killed(killed)),
-                None if waker.is_stopped() => return Err(Fault::Aborted),
+                Some(killed) => return Err(ExecFault::Killed(killed)),
+                None if waker.is_stopped() => return Err(ExecFault::Aborted),
                 None if self.deadline.is_some_and(|at| Instant::now() >= at) => {
-                    return Err(Fault::TimedOut(self.timeout));
+                    return Err(ExecFault::TimedOut(self.timeout));
                 }
                 None => {}
             }

@@ -1,4 +1,4 @@
-# Stdin is the host's lifeline and stdout is the file of duties. $1 names the run variable and $2 is the host's id.
+# Stdin is the host's lifeline and stdout is the file of cleanups. $1 names the run variable and $2 is the host's id.
 # `marked` and `writing_to` come from the module for this OS.
 trap '' HUP INT TERM
 exec 3<&1 >/dev/null
@@ -7,9 +7,9 @@ read -r _
 marker="$1=$2-"
 groups= trees=
 set --
-while IFS= read -r duty; do
-  value=${duty#* }
-  case $duty in
+while IFS= read -r cleanup; do
+  value=${cleanup#* }
+  case $cleanup in
     'group '*) groups="$groups $value" ;;
     'tree '*) groups="$groups $value" trees=yes ;;
     'starting '*) groups="$groups $(writing_to "$value")" trees=yes ;;

@@ -8,13 +8,13 @@ pub type Variables = IndexMap<String, String>;
 /// Facts about the host process, read in JavaScript on each call. `getenv` would miss a Worker's or a test's changes.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Host {
+pub struct HostProcess {
     pub exec_path: String,
     pub home: Option<String>,
     pub user: Option<String>,
 }
 
-impl Host {
+impl HostProcess {
     /// Enough for a Node script to start and find the user's files, and nothing that holds a secret.
     pub fn minimal_env(&self) -> Variables {
         let node_folder = Path::new(&self.exec_path).parent().unwrap_or(Path::new("/"));

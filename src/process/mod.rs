@@ -7,12 +7,15 @@ mod binary;
 mod child;
 mod command;
 mod exec;
-mod family;
 mod guardian;
 mod host;
+mod members;
 mod private_folder;
+mod shortage;
+mod spawn;
+mod spawn_lock;
+mod start_error;
 mod threads;
-mod turn;
 mod waker;
 
 #[cfg_attr(target_os = "linux", path = "os/linux.rs")]
@@ -23,12 +26,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use binary::check_binary;
 pub use child::{Child, Exit, MAX_OUTPUT_BYTES};
-pub use command::{Command, Scope, StartError};
-pub use exec::{Exec, ExecFailure, Fault, Output, Timeout};
-pub use host::{Host, Variables};
-pub use private_folder::PrivateFolder;
+pub use command::{Command, KillScope, SECRET_DESCRIPTOR};
+pub use exec::{Exec, ExecFailure, ExecFault, ExecOutput, Timeout};
+pub use host::{HostProcess, Variables};
+pub use private_folder::{PrivateFolder, remove_tree};
+pub use shortage::{is_shortage, retry_during_shortage};
+pub use start_error::{StartError, StartFailure};
 pub use threads::detach;
 pub use waker::Waker;
+
+// Former names, to be removed once nothing imports them.
+pub use {ExecFault as Fault, ExecOutput as Output, HostProcess as Host, KillScope as Scope};
 
 /// Locks without regard to poison: one call's panic must not fail every later call.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use super::lock;
-use super::os::Bell;
+use super::os::WakeFd;
 
 /// Lets other threads interrupt the one that is waiting on a child. It holds no descriptor, so it may outlive the call.
 #[derive(Clone, Default)]
@@ -9,7 +9,7 @@ pub struct Waker(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    bell: Weak<Bell>,
+    wake_fd: Weak<WakeFd>,
     woken_early: bool,
     stopped: bool,
 }
@@ -18,8 +18,8 @@ impl Waker {
     /// Makes the current or next [`Child::pump`](super::Child::pump) return.
     pub fn wake(&self) {
         let mut state = lock(&self.0);
-        match state.bell.upgrade() {
-            Some(bell) => bell.ring(),
+        match state.wake_fd.upgrade() {
+            Some(wake_fd) => wake_fd.notify(),
             None => state.woken_early = true,
         }
     }
@@ -34,11 +34,11 @@ impl Waker {
         lock(&self.0).stopped
     }
 
-    pub(super) fn attach(&self, bell: &Arc<Bell>) {
+    pub(super) fn attach(&self, wake_fd: &Arc<WakeFd>) {
         let mut state = lock(&self.0);
-        state.bell = Arc::downgrade(bell);
+        state.wake_fd = Arc::downgrade(wake_fd);
         if state.woken_early || state.stopped {
-            bell.ring();
+            wake_fd.notify();
         }
     }
 }

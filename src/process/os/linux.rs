@@ -10,10 +10,13 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{Errno, read, write};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
-use super::family::Process;
+use super::members::Process;
 
 /// The kernel's `MAX_ARG_STRLEN`, less the closing NUL.
 pub const MAX_ARGUMENT_BYTES: usize = 131_071;
+
+/// None is needed: libuv and Rust make every descriptor close-on-exec in the call that opens it.
+pub const SPAWN_FLAGS: libc::c_int = 0;
 
 pub const GUARDIAN_FUNCTIONS: &str = r#"
 marked() { grep -lsF "$1" /proc/[0-9]*/environ | cut -d/ -f3; }
@@ -21,23 +24,23 @@ writing_to() { ls -l /proc/[0-9]*/fd/1 | grep -F "socket:[$1]" | cut -d/ -f3; }
 "#;
 
 /// A descriptor that another thread can make readable.
-pub struct Bell(OwnedFd);
+pub struct WakeFd(OwnedFd);
 
-impl Bell {
+impl WakeFd {
     pub fn new() -> io::Result<Self> {
         Ok(Self(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?))
     }
 
-    pub fn ring(&self) {
+    pub fn notify(&self) {
         let _ = write(&self.0, &1_u64.to_ne_bytes());
     }
 
-    pub fn silence(&self) {
+    pub fn clear(&self) {
         let _ = read(&self.0, &mut [0; 8]);
     }
 }
 
-impl AsFd for Bell {
+impl AsFd for WakeFd {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

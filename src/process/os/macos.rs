@@ -12,10 +12,14 @@ use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, keven
 use rustix::io::{ioctl_fionbio, read, write};
 use rustix::process::Pid;
 
-use super::family::Process;
+use super::members::Process;
 
 /// `kern.argmax`. One argument has no smaller limit of its own.
 pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
+
+/// libuv marks a new socket close-on-exec in a second step here, so a child that starts in between would inherit it.
+/// This flag closes every descriptor that the child is not expressly given.
+pub const SPAWN_FLAGS: c_int = libc::POSIX_SPAWN_CLOEXEC_DEFAULT;
 
 /// Nothing cheap tells which process holds a pipe, so a child is unguarded for the instant in which it starts.
 pub const GUARDIAN_FUNCTIONS: &str = r#"
@@ -28,9 +32,9 @@ writing_to() { :; }
 "#;
 
 /// A descriptor that another thread can make readable.
-pub struct Bell(PipeReader, PipeWriter);
+pub struct WakeFd(PipeReader, PipeWriter);
 
-impl Bell {
+impl WakeFd {
     pub fn new() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         ioctl_fionbio(&reader, true)?;
@@ -38,16 +42,16 @@ impl Bell {
         Ok(Self(reader, writer))
     }
 
-    pub fn ring(&self) {
+    pub fn notify(&self) {
         let _ = write(&self.1, &[1]);
     }
 
-    pub fn silence(&self) {
+    pub fn clear(&self) {
         let _ = read(&self.0, &mut [0; 512]);
     }
 }
 
-impl AsFd for Bell {
+impl AsFd for WakeFd {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

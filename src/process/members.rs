@@ -33,7 +33,7 @@ pub struct Process {
     pub is_zombie: bool,
 }
 
-pub struct Family {
+pub struct Members {
     /// The child, whose id is also its group's.
     pub leader: Pid,
     tree: Option<Tree>,
@@ -46,8 +46,8 @@ struct Tree {
     known: HashSet<(Pid, u64)>,
 }
 
-impl Family {
-    /// With a `run_id` the family is the child's whole tree, and otherwise its group.
+impl Members {
+    /// With a `run_id` the members is the child's whole tree, and otherwise its group.
     pub fn new(leader: Pid, run_id: Option<String>) -> Self {
         let tree = run_id.map(|id| Tree {
             marker: format!("{RUN_VARIABLE}={id}"),

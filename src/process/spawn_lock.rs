@@ -12,16 +12,16 @@ const RECHECK: Duration = Duration::from_millis(50);
 static TAKEN: Mutex<bool> = Mutex::new(false);
 static RELEASED: Condvar = Condvar::new();
 
-pub struct Turn(());
+pub struct SpawnLock(());
 
-impl Turn {
-    pub fn take() -> Self {
-        let Ok(turn) = Self::take_if(|| Ok::<(), Infallible>(()));
-        turn
+impl SpawnLock {
+    pub fn acquire() -> Self {
+        let Ok(spawn_lock) = Self::acquire_if(|| Ok::<(), Infallible>(()));
+        spawn_lock
     }
 
     /// Waits only while `still_wanted` allows, so a spawn that hangs on a dead disk costs no other call its deadline.
-    pub fn take_if<E>(still_wanted: impl Fn() -> Result<(), E>) -> Result<Self, E> {
+    pub fn acquire_if<E>(still_wanted: impl Fn() -> Result<(), E>) -> Result<Self, E> {
         let mut taken = lock(&TAKEN);
         while *taken {
             still_wanted()?;
@@ -29,12 +29,12 @@ impl Turn {
         }
         *taken = true;
         drop(taken);
-        let turn = Self(());
-        still_wanted().map(|()| turn)
+        let spawn_lock = Self(());
+        still_wanted().map(|()| spawn_lock)
     }
 }
 
-impl Drop for Turn {
+impl Drop for SpawnLock {
     fn drop(&mut self) {
         *lock(&TAKEN) = false;
         RELEASED.notify_one();

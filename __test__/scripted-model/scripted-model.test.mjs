@@ -1,15 +1,17 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { claudeBin, codexBin } from "../support/clis.mjs";
 import { eventually, executable, scratch } from "../support/index.mjs";
 
+const oldestCodexBin = codexBin.replace("rig/node_modules", "$&/codex-oldest/node_modules");
+
 const COMMAND_LINES = {
   claude: ["-p", "--output-format=stream-json", "--verbose", "--include-partial-messages", "--setting-sources="],
-  codex: ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "-m", "scripted", "-c", 'approval_policy="never"'],
+  codex: ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "-c", 'approval_policy="never"'],
 };
 
 async function start(t, provider, turns, options) {
@@ -126,6 +128,87 @@ test("Codex sees errors, refusals and dropped connections", async (t) => {
   assert.match((await ending({ error: { status: 401 } }, 0)).error.message, /401/);
   assert.match((await ending({ refusal: true }, 0)).error.message, /usage policy/);
   assert.equal((await ending([{ text: "hal", disconnect: true }, "whole"], 1)).type, "turn.completed");
+});
+
+test("Claude streams thinking and tool input in pieces, and goes on after max_tokens and an overload", async (t) => {
+  const { run } = await start(t, "claude", [
+    { thinking: ["Let me ", "see."], toolCalls: [{ read: "a.txt" }], inputPieces: 3 },
+    { text: "The first half", maxTokens: true },
+    { text: "lost", overloaded: true },
+    "and the second.",
+  ]);
+  const lines = await run(["--tools=Read"]);
+  const deltas = (key) => lines.flatMap((line) => line.event?.delta?.[key] ?? []);
+  assert.deepEqual(deltas("thinking"), ["Let me ", "see."]);
+  assert.deepEqual(deltas("partial_json"), ['{"file_', 'path":"', 'a.txt"}']);
+  assert.ok(deltas("stop_reason").includes("max_tokens"));
+  assert.match(lines.at(-1).result, /and the second\./);
+});
+
+const FULL_ACCESS = {
+  claude: ["--tools=Bash,Read,Write,Edit", "--allowedTools=Bash,Read,Write,Edit"],
+  codex: ["--sandbox", "danger-full-access"],
+};
+for (const [provider, name, args] of [
+  ["claude", "Claude", []],
+  ["codex", "a Codex model that calls tools directly", ["-c", 'model="gpt-5.5"']],
+  ["codex", "a Codex model that calls tools from JavaScript", []],
+]) {
+  test(`one script of actions runs on ${name}`, async (t) => {
+    const actions = [
+      { write: "it's.txt", content: "one\ntwo\n" },
+      { edit: "it's.txt", from: "two", to: "three" },
+      { read: "it's.txt" },
+      { run: "echo $((6 * 7)); exit 3" },
+    ];
+    const { model, cwd, run } = await start(t, provider, [...actions.map((each) => ({ toolCalls: [each] })), "done"]);
+    await run([...FULL_ACCESS[provider], ...args]);
+    assert.equal(readFileSync(join(cwd, "it's.txt"), "utf8"), "one\nthree\n");
+    const results = model.requests.flatMap(({ toolResults }) => toolResults);
+    assert.deepEqual(
+      results.map(({ isError }) => isError),
+      [false, false, false, true],
+    );
+    assert.match(results[2].text, /three/);
+    assert.match(results[3].text, /\b42\b/);
+    assert.equal(model.requests[0].tools.includes("exec"), name.endsWith("JavaScript"));
+    assert.deepEqual(model.refusedHosts, []);
+  });
+}
+
+test("the oldest Codex is aimed at the server too, whatever settings follow its verb", async (t) => {
+  const { model, run } = await start(t, "codex", { thinking: "Hm.", text: "here" }, { binPath: oldestCodexBin });
+  assert.deepEqual(
+    (await run()).flatMap((line) => line.item?.text ?? []),
+    ["Hm.", "here"],
+  );
+  assert.deepEqual(model.refusedHosts, []);
+});
+
+test("a CLI that loses its settings reaches no other host", async (t) => {
+  const elsewhere =
+    'model_providers.other={name="other",base_url="https://api.invalid",request_max_retries=0,stream_max_retries=0}';
+  const settings = `-c 'model_provider="other"' -c '${elsewhere}' -c features.plugins=false -c analytics.enabled=false -c features.unbounded_connection_retries=false`;
+  const binPath = executable(
+    scratch(t),
+    "codex",
+    `#!/bin/sh\nexec '${codexBin}' exec --json --skip-git-repo-check ${settings}\n`,
+  );
+  const { model, run } = await start(t, "codex", "unheard", { binPath });
+  assert.equal((await run()).at(-1).type, "turn.failed");
+  assert.ok(model.refusedHosts.includes("api.invalid:443"));
+});
+
+test("without binPath the CLI is the one on PATH", async (t) => {
+  const folder = scratch(t);
+  executable(folder, "claude", "#!/bin/sh\necho found\n");
+  const { PATH } = process.env;
+  process.env.PATH = folder;
+  const starting = scriptedModel("unused");
+  process.env.PATH = PATH;
+  const model = await starting;
+  t.after(model.close);
+  assert.equal(await output(model.binPath, [], {}), "found\n");
 });
 
 test("a hanging turn holds the CLI, whose process id is the wrapper's", async (t) => {

@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { claude } from "./scripted-model/claude.js";
 import { codex } from "./scripted-model/codex.js";
 import { Player } from "./scripted-model/player.js";
@@ -16,22 +16,25 @@ const OPTION_KEYS = ["provider", "binPath", "loggedIn", "retries", "env"];
  * Starts a model server on loopback that plays `turns`, and makes a `binPath` that runs the real CLI against it, with
  * a scratch home folder and a dummy credential. It needs no account and no network. Tool calls really run.
  */
-export async function scriptedModel(turns: ModelScript, options: ScriptedModelOptions): Promise<ScriptedModel> {
+export async function scriptedModel(turns: ModelScript, options: ScriptedModelOptions = {}): Promise<ScriptedModel> {
   check(options);
+  const binPath = options.binPath ?? findOnPath(options.provider ?? "claude");
   const dialect = options.provider === "codex" ? codex : claude;
   const player = new Player(dialect, turns);
   const { createServer }: typeof import("node:http") = require("node:http");
   const server = createServer((request, response) => void player.serve(request, response));
+  server.on("connect", (request, socket) => player.refuseTunnel(request, socket));
   await new Promise<void>((resolve, reject) => server.once("error", reject).listen(0, "127.0.0.1", resolve));
   server.unref();
 
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "scripted-model-")));
-  const wrapper = writeWrapper(folder, url, dialect, options);
+  const wrapper = writeWrapper(folder, url, dialect, { ...options, binPath });
   return {
     ...wrapper,
     url,
     requests: player.requests,
+    refusedHosts: player.refusedHosts,
     async close() {
       await new Promise((resolve) => server.close(resolve).closeAllConnections());
       if (existsSync(folder)) await briefWaitForExit(wrapper.launches());
@@ -41,9 +44,17 @@ export async function scriptedModel(turns: ModelScript, options: ScriptedModelOp
   };
 }
 
+function findOnPath(program: string): string {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+  const found = folders.map((folder) => join(folder, program)).find((path) => existsSync(path));
+  if (found === undefined) throw new TypeError(`${program} is not on PATH. Install it, or pass options.binPath`);
+  return found;
+}
+
 function check(options: ScriptedModelOptions): void {
-  const { provider = "claude", binPath } = options ?? {};
-  if (typeof binPath !== "string" || !isAbsolute(binPath) || !existsSync(binPath)) {
+  if (typeof options !== "object" || options === null) throw new TypeError("invalid options: expected an object");
+  const { provider = "claude", binPath } = options;
+  if (binPath !== undefined && (typeof binPath !== "string" || !isAbsolute(binPath) || !existsSync(binPath))) {
     throw new TypeError("invalid options.binPath: expected the absolute path of the real CLI");
   }
   if (provider !== "claude" && provider !== "codex") {

@@ -1,15 +1,35 @@
 // The Messages API, as far as Claude Code uses it.
 import { join } from "node:path";
-import { type Answer, type Dialect, DUMMY_CREDENTIAL, textsOf } from "./dialect.js";
-import type { ScriptedReply } from "./types.js";
+import {
+  type Answer,
+  type Deltas,
+  type Dialect,
+  DUMMY_CREDENTIAL,
+  fullest,
+  HOST_SERVER,
+  inPieces,
+  isBrokenOff,
+  type StreamEvent,
+  textsOf,
+  toolResult,
+} from "./dialect.js";
+
+interface Block {
+  type: string;
+  content?: string | Block[];
+  is_error?: boolean;
+  source?: { media_type?: string };
+}
 
 interface Body {
   model: string;
   system?: unknown;
   tools?: { name: string; input_schema: Record<string, unknown> }[];
-  messages: { role: string; content: string | { type: string; content?: unknown; is_error?: boolean }[] }[];
+  messages: { role: string; content: string | Block[] }[];
 }
 
+const WINDOWS = { fiveHour: { prefix: "5h", claim: "five_hour" }, sevenDay: { prefix: "7d", claim: "seven_day" } };
+const SIGNATURE = "c2NyaXB0ZWQ=";
 const OUTPUT_TOOL = "StructuredOutput";
 /** The CLI lists this beside its tools, but it is none that a model can call. */
 const PLACEHOLDER_TOOL = "DeferredToolPlaceholder";
@@ -34,32 +54,52 @@ export const claude: Dialect = {
       model,
       system: textsOf(system).join("\n"),
       userTexts: messages.filter(({ role }) => role === "user").flatMap(({ content }) => textsOf(content)),
+      attachments: messages.filter(({ role }) => role === "user").flatMap(({ content }) => mediaTypesOf(content)),
       tools: tools.map((tool) => tool.name).filter((name) => name !== PLACEHOLDER_TOOL),
       toolResults: messages
         .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
         .flatMap(({ content }) => (typeof content === "string" ? [] : content))
         .filter((block) => block.type === "tool_result")
-        .map((block) => ({ text: textsOf(block.content).join("\n"), isError: block.is_error === true })),
+        .map((block) =>
+          toolResult(textsOf(block.content).join("\n"), block.is_error === true, mediaTypesOf(block.content)),
+        ),
       ...(outputSchema && { outputSchema }),
     };
+  },
+
+  callFor(action) {
+    if ("run" in action) return { name: "Bash", input: { command: action.run } };
+    if ("read" in action) return { name: "Read", input: { file_path: action.read } };
+    if ("write" in action) return { name: "Write", input: { file_path: action.write, content: action.content } };
+    if ("edit" in action) {
+      return { name: "Edit", input: { file_path: action.edit, old_string: action.from, new_string: action.to } };
+    }
+    return { name: `mcp__${action.server ?? HOST_SERVER}__${action.tool}`, input: action.input ?? {} };
   },
 
   async *stream(answer) {
     const start = message(answer);
     yield { type: "message_start", message: { ...start, usage: { ...start.usage, output_tokens: 1 } } };
     let index = 0;
-    if (answer.deltas !== undefined) {
-      yield { type: "content_block_start", index, content_block: { type: "text", text: "" } };
-      for await (const text of answer.deltas) {
-        yield { type: "content_block_delta", index, delta: { type: "text_delta", text } };
-      }
-      if (!answer.cutShort) yield { type: "content_block_stop", index: index++ };
+    if (answer.thinking !== undefined) {
+      yield { type: "content_block_start", index, content_block: { type: "thinking", thinking: "", signature: "" } };
+      for await (const thinking of answer.thinking) yield delta(index, { type: "thinking_delta", thinking });
+      yield delta(index, { type: "signature_delta", signature: SIGNATURE });
+      yield { type: "content_block_stop", index: index++ };
     }
-    if (answer.cutShort) return;
+    if (answer.text !== undefined) {
+      yield { type: "content_block_start", index, content_block: { type: "text", text: "" } };
+      for await (const text of answer.text) yield delta(index, { type: "text_delta", text });
+      if (!isBrokenOff(answer)) yield { type: "content_block_stop", index: index++ };
+    }
+    if (answer.ending === "overloaded")
+      yield { type: "error", error: { type: ERROR_TYPES[529], message: "Overloaded" } };
+    if (isBrokenOff(answer)) return;
     for (const use of toolUses(answer)) {
-      const delta = { type: "input_json_delta", partial_json: JSON.stringify(use.input) };
       yield { type: "content_block_start", index, content_block: { ...use, input: {} } };
-      yield { type: "content_block_delta", index, delta };
+      for (const partial_json of inPieces(JSON.stringify(use.input ?? {}), answer.inputPieces)) {
+        yield delta(index, { type: "input_json_delta", partial_json });
+      }
       yield { type: "content_block_stop", index: index++ };
     }
     const usage = { output_tokens: answer.usage.outputTokens };
@@ -68,9 +108,12 @@ export const claude: Dialect = {
   },
 
   async whole(answer) {
-    let text = "";
-    for await (const delta of answer.deltas ?? []) text += delta;
-    const content = [...(text === "" ? [] : [{ type: "text", text }]), ...toolUses(answer)];
+    const [thinking, text] = [await joined(answer.thinking), await joined(answer.text)];
+    const content = [
+      ...(thinking === "" ? [] : [{ type: "thinking", thinking, signature: SIGNATURE }]),
+      ...(text === "" ? [] : [{ type: "text", text }]),
+      ...toolUses(answer),
+    ];
     return { ...message(answer), content, stop_reason: stopReason(answer) };
   },
 
@@ -78,55 +121,73 @@ export const claude: Dialect = {
 
   subagentCall: (role, prompt) => ({ name: "Agent", input: { subagent_type: role, description: role, prompt } }),
 
-  setUp: (url, home, { retries }) => ({
-    switches: [
-      "CLAUDE_CODE_DISABLE_*",
-      "CLAUDE_CODE_EMIT_*",
-      "CLAUDE_CODE_ENTRYPOINT",
-      "CLAUDE_CODE_MAX_RETRIES",
-      "CLAUDE_CODE_SHELL",
-      "CLAUDE_AGENT_SDK_*",
-      "CLAUDE_BASH_*",
-      "DISABLE_*",
-      "ENABLE_*",
-      "MCP_*",
-    ],
-    env: {
-      ANTHROPIC_BASE_URL: url,
-      CLAUDE_CONFIG_DIR: join(home, ".claude"),
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      DISABLE_TELEMETRY: "1",
-      DISABLE_AUTOUPDATER: "1",
-      ...(retries !== undefined && { CLAUDE_CODE_MAX_RETRIES: String(retries) }),
-    },
+  rateLimitHeaders(windows, usedUp) {
+    const fields: Record<string, string | number> = {};
+    for (const { name, percent, reset } of windows) {
+      fields[`${WINDOWS[name].prefix}-utilization`] = percent / 100;
+      fields[`${WINDOWS[name].prefix}-reset`] = reset;
+    }
+    const first = fullest(windows);
+    if (first) {
+      const status = usedUp ? "rejected" : "allowed";
+      Object.assign(fields, { status, reset: first.reset, "representative-claim": WINDOWS[first.name].claim });
+    }
+    return Object.fromEntries(
+      Object.entries(fields).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]),
+    );
+  },
+
+  setUp(url, home, { loggedIn = true, retries }) {
     // The CLI behaves differently on an API key, so a caller that passes one gets a dummy of that kind.
-    credential: `if [ -n "$ANTHROPIC_API_KEY" ]; then kind=ANTHROPIC_API_KEY; else kind=CLAUDE_CODE_OAUTH_TOKEN; fi
-set -- "$kind=${DUMMY_CREDENTIAL}" "$@"`,
-    args: [],
-  }),
+    const credential = `if [ -n "$ANTHROPIC_API_KEY" ]; then kind=ANTHROPIC_API_KEY; else kind=CLAUDE_CODE_OAUTH_TOKEN; fi
+set -- "$kind=${DUMMY_CREDENTIAL}" "$@"`;
+    return {
+      kept: [
+        "CLAUDE_CODE_DISABLE_*",
+        "CLAUDE_CODE_EMIT_*",
+        "CLAUDE_CODE_ENABLE_*",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_GLOB_*",
+        "CLAUDE_CODE_MAX_*",
+        "CLAUDE_CODE_SHELL*",
+        "CLAUDE_CODE_SUBPROCESS_*",
+        "CLAUDE_CODE_TMPDIR",
+        "CLAUDE_AGENT_SDK_*",
+        "CLAUDE_BASH_*",
+        "BASH_DEFAULT_*",
+        "BASH_MAX_*",
+        "DISABLE_*",
+        "DO_NOT_TRACK",
+        "ENABLE_*",
+        "MAX_*",
+        "MCP_*",
+      ],
+      env: {
+        ANTHROPIC_BASE_URL: url,
+        CLAUDE_CONFIG_DIR: join(home, ".claude"),
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+        DISABLE_TELEMETRY: "1",
+        DISABLE_AUTOUPDATER: "1",
+        ...(retries !== undefined && { CLAUDE_CODE_MAX_RETRIES: String(retries) }),
+      },
+      script: loggedIn ? credential : "",
+      args: [],
+    };
+  },
 };
 
-/** The headers by which the API reports a subscription's allowance. */
-export function rateLimitHeaders({ rateLimit, error }: ScriptedReply, defaultReset: Date): Record<string, string> {
-  const windows = [
-    { prefix: "5h", claim: "five_hour", reading: rateLimit?.fiveHour },
-    { prefix: "7d", claim: "seven_day", reading: rateLimit?.sevenDay },
-  ];
-  const fields: Record<string, string | number> = {};
-  let fullest = -1;
-  for (const { prefix, claim, reading } of windows) {
-    if (reading === undefined) continue;
-    const reset = Math.floor((reading.resetsAt ?? defaultReset).getTime() / 1000);
-    fields[`${prefix}-utilization`] = reading.percent / 100;
-    fields[`${prefix}-reset`] = reset;
-    if (reading.percent <= fullest) continue;
-    fullest = reading.percent;
-    const status = error?.status === 429 ? "rejected" : "allowed";
-    Object.assign(fields, { status, reset, "representative-claim": claim });
-  }
-  return Object.fromEntries(
-    Object.entries(fields).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, String(value)]),
-  );
+function mediaTypesOf(content: Block["content"]): string[] {
+  return Array.isArray(content) ? content.flatMap((block) => block.source?.media_type ?? []) : [];
+}
+
+function delta(index: number, delta: Record<string, string>): StreamEvent {
+  return { type: "content_block_delta", index, delta };
+}
+
+async function joined(deltas: Deltas | undefined): Promise<string> {
+  let text = "";
+  for await (const piece of deltas ?? []) text += piece;
+  return text;
 }
 
 function message({ id, model, usage }: Answer) {
@@ -151,6 +212,7 @@ function toolUses({ id, calls, output }: Answer) {
 }
 
 function stopReason(answer: Answer): string {
-  if (answer.refusal) return "refusal";
+  if (answer.ending === "refusal") return "refusal";
+  if (answer.ending === "maxTokens") return "max_tokens";
   return toolUses(answer).length > 0 ? "tool_use" : "end_turn";
 }

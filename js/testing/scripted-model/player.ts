@@ -1,8 +1,8 @@
 // Answers each model request with the next turn of the script that it belongs to.
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { rateLimitHeaders } from "./claude.js";
-import type { Answer, Dialect } from "./dialect.js";
-import type { ModelRequest, ModelScript, ScriptedReply, ScriptedToolCall, ScriptedTurn } from "./types.js";
+import type { Duplex } from "node:stream";
+import { type Answer, type Call, type Deltas, type Dialect, fullest, isBrokenOff, type RateWindow } from "./dialect.js";
+import type { ModelRequest, ModelScript, ScriptedReply, ScriptedTurn } from "./types.js";
 
 /** One agent's script, and how far it has got. */
 interface Part {
@@ -12,21 +12,29 @@ interface Part {
 }
 
 const REPLY_KEYS = Object.keys({
+  thinking: true,
   text: true,
   toolCalls: true,
   output: true,
+  inputPieces: true,
   usage: true,
   rateLimit: true,
   headers: true,
   error: true,
   refusal: true,
+  maxTokens: true,
   delayMs: true,
   hang: true,
   disconnect: true,
+  overloaded: true,
 } satisfies Record<keyof ScriptedReply, true>);
+
+const ENDINGS = ["hang", "disconnect", "overloaded", "refusal", "maxTokens"] as const;
+const CALL_KINDS = ["name", "subagent", "run", "read", "write", "edit", "tool"];
 
 export class Player {
   readonly requests: ModelRequest[] = [];
+  readonly refusedHosts: string[] = [];
   /** What the script itself threw. */
   readonly faults: unknown[] = [];
   private readonly main: Part;
@@ -41,6 +49,12 @@ export class Player {
   }
 
   async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    // Only a request to a proxy names its host in the path.
+    const elsewhere = incoming.url?.match(/^http:\/\/([^/]+)/)?.[1];
+    if (elsewhere !== undefined) {
+      this.refusedHosts.push(elsewhere.includes(":") ? elsewhere : `${elsewhere}:80`);
+      return this.fail(response, 403, "scriptedModel reaches no other host");
+    }
     if (incoming.method !== "POST" || incoming.url?.split("?")[0] !== this.dialect.route) {
       return this.fail(response, 404, "scriptedModel serves model requests only");
     }
@@ -59,6 +73,12 @@ export class Player {
     }
   }
 
+  /** Answers a request for a tunnel to another host. */
+  refuseTunnel(incoming: IncomingMessage, socket: Duplex): void {
+    this.refusedHosts.push(incoming.url ?? "");
+    socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n", () => socket.destroy());
+  }
+
   private async play(headers: ModelRequest["headers"], raw: string, response: ServerResponse): Promise<void> {
     const body = JSON.parse(raw);
     const read = this.dialect.read(body);
@@ -70,15 +90,18 @@ export class Player {
     const turn = turns[Math.min(request.index, turns.length - 1)] as ScriptedTurn;
     const reply = replyOf(typeof turn === "function" ? await turn(request) : turn);
     if (reply.delayMs) await new Promise((resolve) => setTimeout(resolve, reply.delayMs).unref());
-    if (response.destroyed || (reply.hang && reply.text === undefined)) return;
+    if (response.destroyed || (reply.hang && reply.text === undefined && reply.thinking === undefined)) return;
 
-    const extraHeaders = { ...rateLimitHeaders(reply, this.defaultReset), ...reply.headers };
+    const windows = this.windowsOf(reply);
+    const usedUp = reply.error?.status === 429 ? fullest(windows) : undefined;
+    const extraHeaders = { ...this.dialect.rateLimitHeaders(windows, usedUp), ...reply.headers };
     for (const [name, value] of Object.entries(extraHeaders)) response.setHeader(name, value);
-    if (reply.error) return this.fail(response, reply.error.status, reply.error.message ?? "scripted failure");
+    if (reply.error) return this.fail(response, reply.error.status, reply.error.message ?? "scripted failure", usedUp);
 
     const answer = this.answerFor(id, request, reply);
     if (body.stream !== true && this.dialect.whole) {
-      if (!answer.cutShort) sendJson(response, 200, await this.dialect.whole(answer));
+      if (answer.ending === "overloaded") this.fail(response, 529, "Overloaded");
+      if (!isBrokenOff(answer)) sendJson(response, 200, await this.dialect.whole(answer));
     } else {
       await this.stream(answer, response);
     }
@@ -91,7 +114,8 @@ export class Player {
       if (response.destroyed) return;
       if (!response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)) await drainedOrClosed(response);
     }
-    if (answer.cutShort) await new Promise((flushed) => response.write(": cut short\n\n", flushed));
+    if (answer.ending === "hang" || answer.ending === "disconnect")
+      await new Promise((flushed) => response.write(": cut short\n\n", flushed));
     else response.end();
   }
 
@@ -100,24 +124,42 @@ export class Player {
     return {
       id,
       model: request.model,
-      deltas: typeof reply.text === "string" ? [reply.text] : reply.text,
-      calls: (reply.toolCalls ?? []).map((call): ScriptedToolCall => {
-        if (!("subagent" in call)) return call;
+      thinking: deltasOf(reply.thinking),
+      text: deltasOf(reply.text),
+      calls: (reply.toolCalls ?? []).map((call): Call => {
+        if ("name" in call) return call;
+        if (!("subagent" in call)) return this.dialect.callFor(call, request);
         const { subagent, prompt, turns } = call;
         if (!this.dialect.subagentCall) throw new TypeError("only Claude's subagents can be scripted");
         this.subagentsByPrompt.set(prompt.trim(), { turns: turnsOf(turns), played: 0, subagent });
         return this.dialect.subagentCall(subagent, prompt);
       }),
       output: asObject(reply.output, request.outputSchema),
+      inputPieces: reply.inputPieces ?? 1,
       usage: { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens },
-      refusal: reply.refusal === true,
-      cutShort: reply.hang === true || reply.disconnect === true,
+      ending: ENDINGS.find((ending) => reply[ending] === true) ?? "complete",
     };
   }
 
-  private fail(response: ServerResponse, status: number, message: string): void {
-    sendJson(response, status, this.dialect.errorBody(status, message));
+  private windowsOf({ rateLimit }: ScriptedReply): RateWindow[] {
+    return (["fiveHour", "sevenDay"] as const).flatMap((name) => {
+      const window = rateLimit?.[name];
+      if (window === undefined) return [];
+      return {
+        name,
+        percent: window.percent,
+        reset: Math.floor((window.resetsAt ?? this.defaultReset).getTime() / 1000),
+      };
+    });
   }
+
+  private fail(response: ServerResponse, status: number, message: string, usedUp?: RateWindow): void {
+    sendJson(response, status, this.dialect.errorBody(status, message, usedUp));
+  }
+}
+
+function deltasOf(text: string | Deltas | undefined): Deltas | undefined {
+  return typeof text === "string" ? [text] : text;
 }
 
 function turnsOf(script: ModelScript): readonly ScriptedTurn[] {
@@ -131,6 +173,12 @@ function replyOf(turn: string | ScriptedReply): ScriptedReply {
   if (typeof turn !== "object" || turn === null) throw new TypeError("a turn must be text, an object or a function");
   const unknown = Object.keys(turn).find((key) => !REPLY_KEYS.includes(key));
   if (unknown) throw new TypeError(`a turn has the unknown key ${unknown}; the keys are ${REPLY_KEYS.join(", ")}`);
+  if (turn.toolCalls?.some((call) => !CALL_KINDS.some((kind) => kind in call))) {
+    throw new TypeError(`a tool call needs one of the keys ${CALL_KINDS.join(", ")}`);
+  }
+  if (turn.inputPieces !== undefined && !(Number.isSafeInteger(turn.inputPieces) && turn.inputPieces >= 1)) {
+    throw new TypeError("inputPieces must be a whole number from 1");
+  }
   return turn;
 }
 

@@ -2,17 +2,27 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Dialect } from "./dialect.js";
+import { type Dialect, quote } from "./dialect.js";
 import type { CliLaunch, ScriptedModel, ScriptedModelOptions } from "./types.js";
 
-const ALWAYS_KEPT = ["PATH", "AGENT_DISPATCH_RUN", "AGENT_CHAT_NO_AUTOSTART", "GIT_*", "PAGER", "npm_config_yes"];
+const ALWAYS_KEPT = [
+  "PATH",
+  "SHELL",
+  "SHLVL",
+  "AGENT_DISPATCH_*",
+  "AGENT_CHAT_NO_AUTOSTART",
+  "GIT_*",
+  "PAGER",
+  "npm_config_yes",
+];
+const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
 const EXIT_WAIT_MS = 3000;
 
 export function writeWrapper(
   folder: string,
   url: string,
   dialect: Dialect,
-  options: ScriptedModelOptions,
+  options: ScriptedModelOptions & { binPath: string },
 ): Pick<ScriptedModel, "binPath" | "home" | "launches"> {
   const provider = options.provider ?? "claude";
   const home = join(folder, "home");
@@ -23,19 +33,23 @@ export function writeWrapper(
   }
   writeFileSync(join(records, "pids"), "");
 
-  const { switches, env, credential, args } = dialect.setUp(url, home, options);
-  const variables = Object.entries({ HOME: home, TMPDIR: temporary, ...env, ...options.env });
-  const words = [...variables.map(([name, value]) => `${name}=${value}`), options.binPath, ...args];
+  const { kept, env, script, args } = dialect.setUp(url, home, options);
+  // The server is also the proxy for every other host, and refuses them all. So a CLI that ignores its settings, or
+  // makes a request that they do not cover, still reaches nothing.
+  const proxies = Object.fromEntries(PROXY_VARIABLES.map((name) => [name, url]));
+  const direct = "127.0.0.1,localhost";
+  const defaults = { HOME: home, TMPDIR: temporary, ...proxies, NO_PROXY: direct, no_proxy: direct, ...env };
+  // Words are put in front one group at a time, and of two values for a variable `env` takes the later.
   const source = `#!/bin/sh
 names=$(command -p awk 'BEGIN { for (name in ENVIRON) if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/) print name }' </dev/null)
 printf '%s\\0' "$names" "$@" >${quote(records)}/$$
 echo $$ >>${quote(records)}/pids
-set -- ${words.map(quote).join(" ")} "$@"
+set -- ${assignments(options.env ?? {})} ${quote(options.binPath)} "$@" ${args.map(quote).join(" ")}
 for name in $names; do
-  case $name in ${[...ALWAYS_KEPT, ...switches].join("|")}) eval "set -- \\"$name=\\$$name\\" \\"\\$@\\"" ;; esac
+  case $name in ${[...ALWAYS_KEPT, ...kept].join("|")}) eval "set -- \\"$name=\\$$name\\" \\"\\$@\\"" ;; esac
 done
-${options.loggedIn === false ? "" : credential}
-exec /usr/bin/env -i "$@"
+${script}
+exec /usr/bin/env -i ${assignments(defaults)} "$@"
 `;
   const binPath = join(folder, "bin", provider);
   writeFileSync(binPath, source, { mode: 0o755 });
@@ -64,6 +78,8 @@ function readLaunches(records: string): CliLaunch[] {
   });
 }
 
-function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
+function assignments(variables: Record<string, string>): string {
+  return Object.entries(variables)
+    .map(([name, value]) => quote(`${name}=${value}`))
+    .join(" ");
 }

@@ -31,7 +31,15 @@ export type PolicyOptions = {
    */
   denyRead?: readonly string[] | undefined;
   /**
-   * Leading words, such as `"git commit"`, of commands that `shell` would otherwise deny.
+   * Globs for files that are not secret after all, such as `"test/fixtures/*.pem"`.
+   */
+  allowRead?: readonly string[] | undefined;
+  /**
+   * Folders outside `cwd` that may be read and written.
+   */
+  writePaths?: readonly string[] | undefined;
+  /**
+   * Leading words, such as `"git commit"`, of commands that `shell` or `readOnlyShell` would otherwise deny.
    */
   allowCommands?: readonly string[] | undefined;
 };

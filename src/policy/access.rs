@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Judged, Policy, paths, quote, scope};
+use super::{Judged, Policy, ToolIntent, paths, quote, scope};
 
 /// A path as it was written, and where it leads.
 pub struct Place<'text> {
-    text: &'text str,
+    pub text: &'text str,
     /// Absolute, with links not followed.
     named: PathBuf,
     pub real: PathBuf,
@@ -23,11 +23,31 @@ impl<'text> Place<'text> {
             .ok_or_else(|| format!("Cannot tell where {} leads. Use a plain path in the work folder.", quote(text)))?;
         Ok(Self { text, named: paths::normalize(folder, path), real })
     }
+
+    /// The entry in its folder: if that is a link, the link itself, which is what a removal or a rename acts on.
+    pub fn entry(&self) -> Judged<Self> {
+        let real = match self.named.parent().zip(self.named.file_name()) {
+            Some((folder, name)) => Self::find_as(Path::new("/"), folder, self.text)?.real.join(name),
+            None => self.real.clone(),
+        };
+        Ok(Self { text: self.text, named: self.named.clone(), real })
+    }
 }
 
 impl Policy {
+    /// Whether the real `path` lies in a folder that may be read.
+    pub(super) fn may_read_under(&self, path: &Path) -> bool {
+        let mut roots = [&self.cwd].into_iter().chain(&self.read_paths).chain(&self.write_paths);
+        roots.any(|root| path.starts_with(root)) || self.is_temporary(path)
+    }
+
+    /// Whether the real `path` lies in the run's own temporary folder.
+    pub(super) fn is_temporary(&self, path: &Path) -> bool {
+        path.starts_with(&self.temp_folder) && !path.starts_with(&self.cwd)
+    }
+
     pub(super) fn check_not_secret(&self, place: &Place) -> Judged {
-        let is_secret = |path| self.is_secret(path);
+        let is_secret = |path| self.is_secret_file(path);
         // A name outside `cwd` may be another spelling of `cwd` itself, whose own folders do not count.
         let by_name = place.named != place.real && place.named.starts_with(&self.cwd) && is_secret(&place.named);
         if by_name || is_secret(&place.real) {
@@ -37,7 +57,7 @@ impl Policy {
     }
 
     pub(super) fn check_inside(&self, place: &Place) -> Judged {
-        if place.real.starts_with(&self.cwd) || self.read_paths.iter().any(|root| place.real.starts_with(root)) {
+        if self.may_read_under(&place.real) {
             return Ok(());
         }
         Err(format!(
@@ -56,16 +76,30 @@ impl Policy {
         self.check_change(place, |path| self.scope.contains(path))
     }
 
-    /// Allows a change to `place` if `in_scope` accepts its real path, relative to `cwd`.
+    /// Allows a change in the work folder if `in_scope` accepts the real path, relative to `cwd`, and any change in
+    /// `writePaths` or the temporary folder.
     pub(super) fn check_change(&self, place: &Place, in_scope: impl Fn(&Path) -> bool) -> Judged {
-        self.check_not_secret(place)?;
-        let is_protected = |path: &Path| path.strip_prefix(&self.cwd).is_ok_and(scope::is_protected);
-        if is_protected(&place.named) || is_protected(&place.real) {
-            return Err(format!("{} belongs to git or an agent CLI and is never writable.", quote(place.text)));
-        }
-        if place.real.strip_prefix(&self.cwd).is_ok_and(in_scope) {
+        if self.is_temporary(&place.real) {
             return Ok(());
         }
-        Err(format!("{} leads outside the write scope. {}", quote(place.text), self.scope.advice()))
+        self.check_not_secret(place)?;
+        let inside = place.real.strip_prefix(&self.cwd).ok();
+        let write_path = self.write_paths().iter().find(|root| inside.is_none() && place.real.starts_with(root));
+        let above = write_path.map_or(&*self.cwd, |root| root.parent().unwrap_or(root));
+        let is_protected = |path: &Path, above: &Path| path.strip_prefix(above).is_ok_and(scope::is_protected);
+        if is_protected(&place.named, &self.cwd) || is_protected(&place.real, above) {
+            return Err(format!("{} belongs to git or an agent CLI and is never writable.", quote(place.text)));
+        }
+        if write_path.is_some() || inside.is_some_and(in_scope) {
+            return Ok(());
+        }
+        let mut advice = self.scope.advice();
+        for root in self.write_paths() {
+            advice += &format!(" {} is writable too.", root.display());
+        }
+        if self.has(ToolIntent::ReadOnlyShell) {
+            advice += " Commands can keep temporary files in $TMPDIR.";
+        }
+        Err(format!("{} leads outside the write scope. {advice}", quote(place.text)))
     }
 }

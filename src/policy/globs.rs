@@ -1,18 +1,22 @@
 //! Glob patterns: compiling a caller's, and reading a model's.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
-pub const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+use super::quote;
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 const MAX_ALTERNATIVES: usize = 256;
 const MAX_BRACED_BYTES: usize = 4096;
+const MAX_PATTERN_BYTES: usize = 4096;
 const REMEMBERED_SETS: usize = 64;
 
 /// Compiling costs many times more than judging, and `judgeToolCall` brings the same patterns to every call.
-pub fn compile(patterns: Vec<String>) -> Result<Arc<GlobSet>, globset::Error> {
+pub fn compile(patterns: Vec<String>) -> Result<Arc<GlobSet>, String> {
     static COMPILED: LazyLock<Mutex<HashMap<Vec<String>, Arc<GlobSet>>>> = LazyLock::new(Mutex::default);
     let remembered = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(set) = remembered().get(&patterns) {
@@ -20,9 +24,9 @@ pub fn compile(patterns: Vec<String>) -> Result<Arc<GlobSet>, globset::Error> {
     }
     let mut builder = GlobSetBuilder::new();
     for pattern in &patterns {
-        builder.add(GlobBuilder::new(pattern).literal_separator(true).build()?);
+        builder.add(glob(pattern).map_err(|error| format!("{} is not a glob: {}", quote(pattern), error.kind()))?);
     }
-    let set = Arc::new(builder.build()?);
+    let set = Arc::new(builder.build().map_err(|_| "the patterns are too large")?);
     let mut remembered = remembered();
     if remembered.len() == REMEMBERED_SETS {
         remembered.clear();
@@ -31,10 +35,80 @@ pub fn compile(patterns: Vec<String>) -> Result<Arc<GlobSet>, globset::Error> {
     Ok(set)
 }
 
+fn glob(pattern: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(pattern).literal_separator(true).build()
+}
+
+/// The globs that a caller's `pattern` stands for, with no `{a,b}` lists left.
+///
+/// Web frameworks name folders `[tenant]` and `[...slug]`, so brackets always match themselves. They are a class of
+/// characters as well, unless `cwd` has a file or folder of that very name.
+pub fn readings(pattern: &str, cwd: &Path) -> Result<Vec<String>, String> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return Err(format!("{} is longer than {MAX_PATTERN_BYTES} bytes", quote(pattern)));
+    }
+    let too_many = || format!("{} has more than {MAX_ALTERNATIVES} alternatives", quote(pattern));
+    let mut all = Vec::new();
+    for alternative in alternatives(pattern).ok_or_else(too_many)? {
+        let mut starts = vec![String::new()];
+        for name in alternative.split_inclusive('/') {
+            let literal = with_literal_brackets(name);
+            let exists = |start: &str| cwd.join(unescape(&[start, name].concat())).symlink_metadata().is_ok();
+            for start in std::mem::take(&mut starts) {
+                if literal != name && glob(name).is_ok() && !exists(&start) {
+                    starts.push([&start, name].concat());
+                }
+                starts.push(start + &literal);
+            }
+            if all.len() + starts.len() > MAX_ALTERNATIVES {
+                return Err(too_many());
+            }
+        }
+        all.append(&mut starts);
+    }
+    Ok(all)
+}
+
+/// A bracket that is never closed is left alone, to be reported as a mistake.
+fn with_literal_brackets(name: &str) -> String {
+    let brackets: Vec<_> = unquoted(name).filter(|(_, character)| "[]".contains(*character)).collect();
+    let mut literal = name.to_owned();
+    if matches!(brackets[..], [(_, '['), .., (_, ']')]) {
+        brackets.iter().rev().for_each(|&(at, _)| literal.insert(at, '\\'));
+    }
+    literal
+}
+
+/// A glob that matches only `text`.
+pub fn escape(text: &str) -> String {
+    let mut glob = String::with_capacity(text.len());
+    for character in text.chars() {
+        if "*?[]{}\\".contains(character) {
+            glob.push('\\');
+        }
+        glob.push(character);
+    }
+    glob
+}
+
+/// `pattern` without the backslashes that quote its characters.
+pub fn unescape(pattern: &str) -> String {
+    let mut characters = pattern.chars();
+    let mut text = String::with_capacity(pattern.len());
+    while let Some(character) = characters.next() {
+        text.extend(if character == '\\' { characters.next() } else { Some(character) });
+    }
+    text
+}
+
+pub fn has_wildcard(pattern: &str) -> bool {
+    !split_fixed(pattern).1.is_empty()
+}
+
 /// The folders of `pattern` before its first wildcard, and the rest.
 pub fn split_fixed(pattern: &str) -> (&str, &str) {
-    match pattern.find(WILDCARDS) {
-        Some(wildcard) => pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1)),
+    match unquoted(pattern).find(|(_, character)| WILDCARDS.contains(character)) {
+        Some((wildcard, _)) => pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1)),
         None => (pattern, ""),
     }
 }

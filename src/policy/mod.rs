@@ -1,6 +1,7 @@
 //! May this tool call run? The policy looks at the file system, and starts nothing.
 
 mod access;
+mod environment;
 mod globs;
 mod intent;
 pub(crate) mod paths;
@@ -8,9 +9,12 @@ mod scope;
 mod secrets;
 mod shell;
 mod tools;
+mod web;
 
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -21,9 +25,15 @@ pub use scope::{PROTECTED_NAMES, Scope};
 use secrets::Secrets;
 
 use crate::error::{Class, Error, Result};
+use crate::text::shortened;
 
 /// The error is the reason for a denial, written for the model.
 type Judged<T = ()> = std::result::Result<T, String>;
+
+const FILE_TOOLS: [&str; 2] = ["delete_file", "move_file"];
+
+/// Stands for `$TMPDIR` until a run gives the policy its own folder.
+const SOME_TEMP_FOLDER: &str = "/…/tmp";
 
 /// What an agent may read, write and run.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -44,7 +54,13 @@ pub struct PolicyOptions {
     /// Globs for more secret files, matched at any depth and in any case.
     #[cfg_attr(test, ts(optional, type = "readonly string[] | undefined"))]
     pub deny_read: Option<Vec<String>>,
-    /// Leading words, such as `"git commit"`, of commands that `shell` would otherwise deny.
+    /// Globs for files that are not secret after all, such as `"test/fixtures/*.pem"`.
+    #[cfg_attr(test, ts(optional, type = "readonly string[] | undefined"))]
+    pub allow_read: Option<Vec<String>>,
+    /// Folders outside `cwd` that may be read and written.
+    #[cfg_attr(test, ts(optional, type = "readonly string[] | undefined"))]
+    pub write_paths: Option<Vec<PathBuf>>,
+    /// Leading words, such as `"git commit"`, of commands that `shell` or `readOnlyShell` would otherwise deny.
     #[cfg_attr(test, ts(optional, type = "readonly string[] | undefined"))]
     pub allow_commands: Option<Vec<String>>,
 }
@@ -85,7 +101,11 @@ pub struct Policy {
     home: Option<PathBuf>,
     intents: Vec<ToolIntent>,
     read_paths: Vec<PathBuf>,
+    write_paths: Vec<PathBuf>,
+    temp_folder: PathBuf,
     secrets: Secrets,
+    /// Whether commands cannot see secret files, so that searching a folder shows none.
+    hides_secrets: bool,
     scope: Scope,
     scope_is_default: bool,
     allowed_commands: Vec<Vec<String>>,
@@ -94,35 +114,65 @@ pub struct Policy {
 impl Policy {
     /// `options.cwd` is absolute. `home` is what `~` means to the agent.
     pub fn new(options: PolicyOptions, home: Option<&Path>) -> Result<Self> {
-        let cwd = options.cwd.canonicalize().ok().filter(|cwd| cwd.is_dir());
-        let cwd = cwd.ok_or_else(|| invalid("cwd", format!("{:?} is not a folder", options.cwd)))?;
+        let cwd = real_folder(&options.cwd)
+            .map_err(|error| invalid("cwd", format!("{} is not a folder: {error}", quote_path(&options.cwd))))?;
         let home = home.filter(|home| home.is_absolute());
-        let read_path = |path: &PathBuf| {
-            let expanded = path.strip_prefix("~").ok().zip(home).map(|(rest, home)| home.join(rest));
-            paths::resolve(&cwd, expanded.as_ref().unwrap_or(path))
-                .filter(|_| !path.as_os_str().is_empty())
-                .ok_or_else(|| invalid("readPaths", format!("{path:?} is not a usable path")))
+        let real_paths = |option: &str, given: Option<Vec<PathBuf>>| -> Result<Vec<PathBuf>> {
+            let real_path = |path: &PathBuf| {
+                let expanded = path.strip_prefix("~").ok().zip(home).map(|(rest, home)| home.join(rest));
+                paths::resolve(&cwd, expanded.as_ref().unwrap_or(path))
+                    .filter(|_| !path.as_os_str().is_empty())
+                    .ok_or_else(|| invalid(option, format!("{} is not a usable path", quote_path(path))))
+            };
+            given.iter().flatten().map(real_path).collect()
         };
-        let leading_words = |command: &String| match command.split_whitespace().map(String::from).collect::<Vec<_>>() {
-            words if words.is_empty() || command.contains('*') => {
-                Err(invalid("allowCommands", format!("{command:?} must be leading words, such as \"git commit\"")))
-            }
-            words => Ok(words),
-        };
+        let write_paths = real_paths("writePaths", options.write_paths)?;
+        if let Some(inside) = write_paths.iter().find(|path| path.starts_with(&cwd)) {
+            return Err(invalid(
+                "writePaths",
+                format!("{} is inside cwd, so it belongs in writeScope", quote_path(inside)),
+            ));
+        }
+        let (deny_read, allow_read) = (options.deny_read.unwrap_or_default(), options.allow_read.unwrap_or_default());
         Ok(Self {
-            read_paths: options.read_paths.iter().flatten().map(read_path).collect::<Result<_>>()?,
-            secrets: Secrets::new(&options.deny_read.unwrap_or_default(), &cwd, home)
-                .map_err(|fault| invalid("denyRead", fault))?,
+            read_paths: real_paths("readPaths", options.read_paths)?,
+            write_paths,
+            temp_folder: SOME_TEMP_FOLDER.into(),
+            secrets: Secrets::new(&deny_read, &allow_read, &cwd, home)?,
+            hides_secrets: false,
             scope: match &options.write_scope {
-                Some(patterns) => Scope::new(patterns).map_err(|fault| invalid("writeScope", fault))?,
+                Some(patterns) => Scope::new(patterns, &cwd).map_err(|fault| invalid("writeScope", fault))?,
                 None => default_scope(&options.tool_intents),
             },
             scope_is_default: options.write_scope.is_none(),
-            allowed_commands: options.allow_commands.iter().flatten().map(leading_words).collect::<Result<_>>()?,
+            allowed_commands: options
+                .allow_commands
+                .iter()
+                .flatten()
+                .map(|text| leading_words(text))
+                .collect::<Result<_>>()?,
             intents: options.tool_intents,
             home: home.map(Path::to_owned),
             cwd,
         })
+    }
+
+    /// Keeps templates, public keys and other look-alikes secret too, as `agentRun` promises.
+    pub fn with_every_secret_name(mut self) -> Self {
+        self.secrets.includes_look_alikes = true;
+        self
+    }
+
+    /// `folder` is the run's own `$TMPDIR`.
+    pub fn with_temp_folder(mut self, folder: &Path) -> Self {
+        self.temp_folder = paths::resolve(&self.cwd, folder).unwrap_or_else(|| folder.to_owned());
+        self
+    }
+
+    /// For a run whose commands cannot see secret files.
+    pub fn with_hidden_secrets(mut self) -> Self {
+        self.hides_secrets = true;
+        self
     }
 
     /// The policy for a subagent. An intent that this policy lacks is an error, which names `option`.
@@ -158,14 +208,9 @@ impl Policy {
         &self.read_paths
     }
 
-    /// Whether the absolute `path` is a secret file or lies in a secret folder, by name alone.
-    pub fn is_secret(&self, path: &Path) -> bool {
-        self.secrets.holds(path, &self.cwd)
-    }
-
-    /// Globs for the secret files and folders. Each is absolute or starts with `**/`.
-    pub fn secret_patterns(&self) -> impl Iterator<Item = String> {
-        self.secrets.patterns()
+    /// The real paths of the folders outside the work folder that may be written. An agent that cannot write has none.
+    pub fn write_paths(&self) -> &[PathBuf] {
+        if self.can_write() { &self.write_paths } else { &[] }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -180,17 +225,15 @@ impl Policy {
         self.has(ToolIntent::WriteWiki) || self.has(ToolIntent::Shell)
     }
 
-    /// Claude Code's built-in tools that exist under this policy.
+    /// The tools that exist under this policy: Claude Code's built-in ones, and our own two for files.
     pub fn tools(&self) -> Vec<&'static str> {
         let tools: indexmap::IndexSet<_> = self.intents.iter().flat_map(|intent| intent.tools()).copied().collect();
-        tools.into_iter().collect()
+        tools.into_iter().chain(FILE_TOOLS.into_iter().filter(|_| self.has_file_tools())).collect()
     }
 
-    /// The secret patterns as rules for Claude Code's `--disallowedTools`.
-    pub fn deny_rules(&self) -> Vec<String> {
-        let folders = self.read_paths.iter().filter(|path| !path.is_file());
-        let left_by_cd = self.has(ToolIntent::ReadOnlyShell).then_some(&self.cwd);
-        self.secrets.deny_rules(&folders.chain(left_by_cd).map(PathBuf::as_path).collect::<Vec<_>>())
+    /// Whether `delete_file` and `move_file` exist. With a shell, `rm` and `mv` do their work.
+    pub fn has_file_tools(&self) -> bool {
+        self.has(ToolIntent::WriteWiki) && !self.has(ToolIntent::Shell)
     }
 
     /// Variables for the agent's shell. They keep `npx` from fetching a tool that the project lacks, and git's reading
@@ -216,26 +259,46 @@ impl Policy {
 }
 
 fn default_scope(intents: &[ToolIntent]) -> Scope {
-    let patterns: &[&str] = if intents.contains(&ToolIntent::WriteRepo) {
-        &["**"]
+    let only =
+        |pattern| Scope::new(Option::as_slice(&pattern), Path::new("/")).expect("the default patterns are valid");
+    static EVERYTHING: OnceLock<Scope> = OnceLock::new();
+    static WIKI: OnceLock<Scope> = OnceLock::new();
+    static NOTHING: OnceLock<Scope> = OnceLock::new();
+    let scope = if intents.contains(&ToolIntent::WriteRepo) {
+        EVERYTHING.get_or_init(|| only(Some("**")))
     } else if intents.contains(&ToolIntent::WriteWiki) {
-        &[".almanac/**"]
+        WIKI.get_or_init(|| only(Some(".almanac/**")))
     } else {
-        &[]
+        NOTHING.get_or_init(|| only(None))
     };
-    Scope::new(patterns).expect("the default patterns are valid")
+    scope.clone()
+}
+
+fn real_folder(path: &Path) -> io::Result<PathBuf> {
+    let real = path.canonicalize()?;
+    if real.metadata()?.is_dir() { Ok(real) } else { Err(io::ErrorKind::NotADirectory.into()) }
+}
+
+fn leading_words(command: &str) -> Result<Vec<String>> {
+    let words: Vec<_> = command.split_whitespace().map(String::from).collect();
+    if words.is_empty() || command.contains('*') {
+        let fault = format!("{} must be leading words, such as \"git commit\"", quote(command));
+        return Err(invalid("allowCommands", fault));
+    }
+    Ok(words)
 }
 
 fn invalid(option: &str, fault: impl Display) -> Error {
     Class::AgentInvalidArgumentError.error(format!("invalid {option}: {fault}"))
 }
 
-/// The model's own words, cut short, for a reason.
+fn quote_path(path: &Path) -> String {
+    quote(&path.to_string_lossy())
+}
+
+/// Someone else's words, cut short, for a reason or an error.
 fn quote(text: &str) -> String {
-    match text.char_indices().nth(120) {
-        Some((end, _)) => format!("`{}…`", &text[..end]),
-        None => format!("`{text}`"),
-    }
+    format!("`{}`", shortened(text))
 }
 
 #[cfg(test)]

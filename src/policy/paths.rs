@@ -1,7 +1,13 @@
 //! Where a path really leads.
 
+use std::borrow::Cow;
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::fs::is_absent;
 
 /// Linux follows this many links in one path, and macOS fewer.
 const MAX_LINKS: u8 = 40;
@@ -18,7 +24,7 @@ pub fn resolve(base: &Path, path: &Path) -> Option<PathBuf> {
     }
     let mut real = base.to_owned();
     follow(&mut real, path.strip_prefix(base).unwrap_or(path), &mut 0)?;
-    Some(if cfg!(target_os = "macos") { as_stored(real) } else { real })
+    if cfg!(target_os = "macos") { as_stored(&real) } else { Some(real) }
 }
 
 fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Option<()> {
@@ -31,17 +37,37 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Option<()> {
             // Too long to look at, yet reachable through a link.
             return None;
         }
-        if let Ok(target) = fs::read_link(&real) {
-            *links += 1;
-            // Links such as /proc/self lead somewhere else for the process that will use them.
-            if *links > MAX_LINKS || real.starts_with("/proc") {
-                return None;
+        match fs::read_link(&real) {
+            Ok(target) => {
+                *links += 1;
+                // Links such as /proc/self lead somewhere else for the process that will use them.
+                if *links > MAX_LINKS || real.starts_with("/proc") {
+                    return None;
+                }
+                real.pop();
+                follow(real, &target, links)?;
             }
-            real.pop();
-            follow(real, &target, links)?;
+            // EINVAL says that it is no link.
+            Err(error) if error.kind() == ErrorKind::InvalidInput || is_nothing_there(&error) => {}
+            Err(_) => return None,
         }
     }
     Some(())
+}
+
+/// A word of a command may be too long to be any file's name.
+pub fn is_nothing_there(error: &io::Error) -> bool {
+    is_absent(error) || error.kind() == ErrorKind::InvalidFilename
+}
+
+/// Whether something is at `path`, or might be because the look failed.
+pub fn may_exist(path: &Path) -> bool {
+    !path.symlink_metadata().is_err_and(|error| is_nothing_there(&error))
+}
+
+/// Whether `path` leads to a folder, or might because the look failed.
+pub fn may_be_folder(path: &Path) -> bool {
+    path.metadata().map_or_else(|error| !is_nothing_there(&error), |metadata| metadata.is_dir())
 }
 
 fn step(path: &mut PathBuf, component: Component) {
@@ -53,13 +79,18 @@ fn step(path: &mut PathBuf, component: Component) {
 }
 
 /// The spelling that a case-insensitive volume holds, for as much of `path` as exists.
-fn as_stored(path: PathBuf) -> PathBuf {
-    let stored = path.ancestors().find_map(|known| {
-        let mut stored = known.canonicalize().ok()?;
-        stored.extend(path.strip_prefix(known).ok()?);
-        Some(stored)
-    });
-    stored.unwrap_or(path)
+fn as_stored(path: &Path) -> Option<PathBuf> {
+    for known in path.ancestors() {
+        match known.canonicalize() {
+            Ok(mut stored) => {
+                stored.extend(path.strip_prefix(known).ok()?);
+                return Some(stored);
+            }
+            Err(error) if is_nothing_there(&error) => {}
+            Err(_) => break,
+        }
+    }
+    None
 }
 
 /// `path` from `base` with `..` applied to the text, as Node and the shell's `cd` do.
@@ -69,12 +100,14 @@ pub fn normalize(base: &Path, path: &Path) -> PathBuf {
     normal
 }
 
-/// `path` without the leading folders it shares with `other`.
-pub fn past_shared<'path>(path: &'path Path, other: &Path) -> &'path Path {
-    let shared = path.components().zip(other.components()).take_while(|(ours, theirs)| ours == theirs).count();
-    let mut rest = path.components();
-    rest.by_ref().take(shared).for_each(drop);
-    rest.as_path()
+/// How many leading names two absolute paths share.
+pub fn shared_names(path: &Path, other: &Path) -> usize {
+    path.iter().zip(other).skip(1).take_while(|(ours, theirs)| ours == theirs).count()
+}
+
+/// One spelling for `é` as one character and as two. Editors write the first, and macOS has long stored the second.
+pub fn composed(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() { name.into() } else { name.nfc().collect() }
 }
 
 /// One spelling for all the names that a case-insensitive volume takes as the same.
@@ -83,5 +116,6 @@ pub fn fold(name: &str) -> String {
         return name.to_ascii_lowercase();
     }
     let skipped_by_hfs = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    name.chars().filter(|c| !skipped_by_hfs(c)).flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+    let letters = name.nfd().filter(|c| !skipped_by_hfs(c));
+    letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
 }

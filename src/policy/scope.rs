@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use globset::GlobSet;
+use unicode_normalization::UnicodeNormalization;
 
-use super::{globs, paths};
+use super::{globs, paths, quote};
 
 /// Git and the agent CLIs run what these name, so writing one would be a way to run anything.
 pub const PROTECTED_NAMES: [&str; 5] = [".git", ".claude", ".claude.json", ".mcp.json", ".codex"];
@@ -14,20 +15,22 @@ pub const PROTECTED_NAMES: [&str; 5] = [".git", ".claude", ".claude.json", ".mcp
 #[derive(Clone, Debug)]
 pub struct Scope {
     patterns: Vec<String>,
+    /// For each pattern, the path before its first wildcard, spelled as the work folder has it.
+    fixed_parts: Vec<String>,
     compiled: Arc<GlobSet>,
 }
 
 impl Scope {
-    pub fn new(given: &[impl AsRef<str>]) -> Result<Self, String> {
+    pub fn new(given: &[impl AsRef<str>], cwd: &Path) -> Result<Self, String> {
         let mut patterns = Vec::new();
         for pattern in given.iter().map(AsRef::as_ref) {
-            for text in globs::alternatives(pattern).ok_or("a pattern has too many {a,b} alternatives")? {
+            for text in globs::readings(pattern, cwd)? {
                 if text.is_empty() || text.starts_with(['/', '!']) || text.split('/').any(|n| matches!(n, ".." | "~")) {
-                    return Err(format!("{pattern:?} must be a glob under cwd, such as \"docs/**\""));
+                    return Err(format!("{} must be a glob under cwd, such as \"docs/**\"", quote(pattern)));
                 }
                 let mut names: Vec<&str> = text.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
                 // A plain path stands for the file or for all of the folder.
-                if text.ends_with('/') || !text.contains(globs::WILDCARDS) {
+                if text.ends_with('/') || !globs::has_wildcard(&text) {
                     patterns.push(names.join("/"));
                     names.push("**");
                 }
@@ -35,12 +38,14 @@ impl Scope {
             }
         }
         patterns.retain(|pattern| !pattern.is_empty());
-        let compiled = globs::compile(patterns.clone()).map_err(|error| error.to_string())?;
-        Ok(Self { patterns, compiled })
+        let fixed_part = |pattern: &String| as_stored(&globs::unescape(globs::split_fixed(pattern).0), cwd);
+        let fixed_parts = patterns.iter().map(fixed_part).collect();
+        let compiled = globs::compile(patterns.iter().map(|pattern| paths::composed(pattern).into()).collect())?;
+        Ok(Self { patterns, fixed_parts, compiled })
     }
 
     pub fn contains(&self, file: &Path) -> bool {
-        self.compiled.is_match(file) && !is_protected(file)
+        self.compiled.is_match(&*paths::composed(&file.to_string_lossy())) && !is_protected(file)
     }
 
     /// Whether everything that could lie in `folder` is in scope.
@@ -51,17 +56,20 @@ impl Scope {
 
     /// Whether anything in `folder` could be in scope.
     pub fn reaches_into(&self, folder: &Path) -> bool {
-        let reaches = |pattern: &String| {
-            let (fixed, rest) = globs::split_fixed(pattern);
+        let text = folder.to_string_lossy();
+        let composed = paths::composed(&text);
+        let folder = Path::new(&*composed);
+        let reaches = |(pattern, fixed): (&String, &String)| {
+            let (fixed, rest) = (paths::composed(fixed), globs::split_fixed(pattern).1);
             let deep_enough = |below: &Path| rest.contains("**") || below.iter().count() <= rest.matches('/').count();
-            Path::new(fixed).starts_with(folder) || folder.strip_prefix(fixed).is_ok_and(deep_enough)
+            Path::new(&*fixed).starts_with(folder) || folder.strip_prefix(&*fixed).is_ok_and(deep_enough)
         };
-        self.patterns.iter().any(reaches) && !is_protected(folder)
+        self.patterns.iter().zip(&self.fixed_parts).any(reaches) && !is_protected(folder)
     }
 
-    /// Each pattern's folders before its first wildcard, or all of a plain path.
+    /// Each pattern's folders before its first wildcard, or all of a plain path. These are paths, not globs.
     pub fn fixed_parts(&self) -> impl Iterator<Item = &str> {
-        self.patterns.iter().map(|pattern| globs::split_fixed(pattern).0)
+        self.fixed_parts.iter().map(String::as_str)
     }
 
     /// What to tell a model that tried to write elsewhere.
@@ -69,9 +77,20 @@ impl Scope {
         match self.patterns.as_slice() {
             [] => "This run may not write files.".to_owned(),
             [all] if all == "**" => "Write only inside the work folder.".to_owned(),
-            patterns => format!("Write only to {} in the work folder.", patterns.join(", ")),
+            patterns => format!("Write only to {} in the work folder.", globs::unescape(&patterns.join(", "))),
         }
     }
+}
+
+/// `path` with each name in the Unicode form that exists under `cwd`. Linux takes the two forms for different names.
+fn as_stored(path: &str, cwd: &Path) -> String {
+    let mut stored = String::new();
+    for name in path.split_inclusive('/') {
+        let forms = (!name.is_ascii()).then(|| [name.to_owned(), name.nfc().collect(), name.nfd().collect()]);
+        let existing = forms.into_iter().flatten().find(|form| paths::may_exist(&cwd.join(&stored).join(form)));
+        stored.push_str(existing.as_deref().unwrap_or(name));
+    }
+    stored
 }
 
 pub fn is_protected(path: &Path) -> bool {

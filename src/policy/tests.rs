@@ -22,18 +22,3 @@ fn a_subagent_gets_no_more_than_it_asks_for_or_its_parent_has() {
         "invalid subagents.builder: a subagent cannot have \"shell\", which its parent lacks"
     );
 }
-
-#[test]
-fn deny_rules_cover_added_patterns_and_read_folders() {
-    let folder = tempfile::tempdir().unwrap();
-    let options = PolicyOptions {
-        cwd: folder.path().into(),
-        read_paths: Some(vec!["/srv/notes (old)".into()]),
-        deny_read: Some(vec!["*.{p12,pfx}".into(), "vault/".into()]),
-        ..Default::default()
-    };
-    let rules = Policy::new(options, None).unwrap().deny_rules();
-    for rule in ["**/.env*", "**/.ssh", "**/*.pfx", "**/vault", "//srv/notes ?old?/**/*.pem"] {
-        assert!(rules.contains(&format!("Read({rule})")), "{rule} is not in {rules:?}");
-    }
-}

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::access::Place;
-use super::{Judged, Policy, ToolIntent, globs, paths, quote, shell};
+use super::{FILE_TOOLS, Judged, Policy, ToolIntent, globs, paths, quote, shell, web};
 use crate::text;
 
 impl Policy {
@@ -42,10 +42,12 @@ impl Policy {
             "Agent" if !input["isolation"].is_null() => {
                 Err("Subagents work in this folder. Call the tool without `isolation`.".to_owned())
             }
-            "WebFetch" => match required("url")?.split_once("://") {
-                Some((scheme, _)) if ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)) => Ok(()),
-                _ => Err("WebFetch takes only http and https addresses.".to_owned()),
-            },
+            "WebFetch" => web::check_address(required("url")?),
+            "delete_file" => self.check_path(folder, required("path")?, Self::check_file_entry),
+            "move_file" => {
+                self.check_path(folder, required("from")?, Self::check_file_entry)?;
+                self.check_path(folder, required("to")?, Self::check_file_entry)
+            }
             _ => Ok(()),
         }
     }
@@ -54,6 +56,7 @@ impl Policy {
         // The tool through which a run with a schema gives its answer.
         tool == "StructuredOutput"
             || (tool.starts_with("mcp__") && self.has(ToolIntent::Mcp))
+            || (FILE_TOOLS.contains(&tool) && self.has_file_tools())
             || self.intents.iter().any(|intent| intent.tools().contains(&tool))
     }
 
@@ -73,6 +76,17 @@ impl Policy {
         Ok(())
     }
 
+    /// For a tool that removes or replaces the entry itself. A folder could hold anything, secret files included.
+    fn check_file_entry(&self, place: &Place) -> Judged {
+        self.check_write(place)?;
+        let entry = place.entry()?;
+        self.check_write(&entry)?;
+        if paths::may_be_folder(&entry.real) {
+            return Err(format!("{} is a folder. Name one file at a time, by its whole path.", quote(place.text)));
+        }
+        Ok(())
+    }
+
     /// A pattern can hold a folder of its own, as `/etc/*` and `../*` do.
     fn check_glob(&self, base: &Path, pattern: &str) -> Judged {
         for alternative in globs::alternatives(pattern).ok_or("The pattern has too many alternatives. Split it up.")? {
@@ -80,7 +94,7 @@ impl Policy {
             if rest.split('/').any(|name| name == "..") {
                 return Err("A pattern may not have `..` after a wildcard. Give the folder as `path`.".to_owned());
             }
-            self.check_path(base, fixed, Self::check_read)?;
+            self.check_path(base, &globs::unescape(fixed), Self::check_read)?;
         }
         Ok(())
     }

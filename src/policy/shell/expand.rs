@@ -70,7 +70,7 @@ impl Judge<'_> {
                 };
                 self.budget.spend(1 + pattern.len() / 64 + pattern.matches('/').count())?;
                 if matches.is_empty() {
-                    args.push(Arg::new(wildcard::unescape(&pattern)));
+                    args.push(Arg::new(globs::unescape(&pattern)));
                 }
                 args.extend(matches.into_iter().map(|text| Arg { text, pattern: Some(pattern.clone()) }));
             }
@@ -99,7 +99,7 @@ impl Judge<'_> {
     /// Expands an assignment or a here-document, in which nothing splits or matches files.
     pub fn expand_whole(&self, word: &Word, world: &World) -> Judged<Arg> {
         let pattern = self.with_home(&self.fields(word, world, false)?.concat());
-        Ok(Arg::new(wildcard::unescape(&pattern.replace(EMPTY_QUOTES, ""))))
+        Ok(Arg::new(globs::unescape(&pattern.replace(EMPTY_QUOTES, ""))))
     }
 
     fn with_home(&self, pattern: &str) -> String {

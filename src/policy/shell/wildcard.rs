@@ -5,22 +5,13 @@ use std::path::Path;
 
 use super::syntax::Trim;
 use super::{Budget, Judged};
-use crate::policy::globs;
+use crate::policy::globs::{self, unescape};
 
 enum Token {
     Exactly(char),
     One,
     Among { members: String, negated: bool },
     Any,
-}
-
-pub fn unescape(pattern: &str) -> String {
-    let mut characters = pattern.chars();
-    let mut text = String::with_capacity(pattern.len());
-    while let Some(character) = characters.next() {
-        text.extend(if character == '\\' { characters.next() } else { Some(character) });
-    }
-    text
 }
 
 pub fn has_wildcard(pattern: &str) -> bool {

@@ -227,8 +227,7 @@ impl Judge<'_> {
             [text.as_str()].into_iter().chain(pieces).enumerate().filter(|(_, piece)| !piece.is_empty())
         {
             self.budget.spend(usize::from(is_path_like))?;
-            let looks_secret =
-                || self.policy.secrets.holds(&paths::normalize(folder, Path::new(piece)), &self.policy.cwd);
+            let looks_secret = || self.policy.is_secret(&paths::normalize(folder, Path::new(piece)));
             if (index == 0 || is_path_like || looks_secret())
                 && let Ok(place) = Place::find(folder, piece)
                 && (is_path_like || place.real.exists())

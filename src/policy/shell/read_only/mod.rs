@@ -8,7 +8,7 @@ use super::expand::{Arg, PIPE_PATH, shown};
 use super::flags::{Parsed, is_among};
 use super::syntax::Block;
 use super::world::{Outcome, World, Worlds};
-use super::{Context, Input, Judge, Judged, wildcard};
+use super::{Context, Input, Judge, Judged};
 use crate::policy::quote;
 pub use git::GLOBAL_FLAGS as GIT_GLOBAL_FLAGS;
 use programs::{Operands, Program};
@@ -110,7 +110,8 @@ impl Judge<'_> {
         // Bash may match fewer names than we do, and with none it passes the pattern itself.
         let mut unmatched: Vec<_> = values.iter().filter_map(|value| value.pattern.as_deref()).collect();
         unmatched.dedup();
-        let unmatched: Vec<_> = unmatched.into_iter().map(|pattern| Arg::new(wildcard::unescape(pattern))).collect();
+        let unmatched: Vec<_> =
+            unmatched.into_iter().map(|pattern| Arg::new(crate::policy::globs::unescape(pattern))).collect();
         for value in values.iter().chain(&unmatched) {
             if value.pattern.is_some() {
                 self.check_listed(value, world)?;

@@ -1,6 +1,6 @@
 //! Claude Code's tools, and what in each one's input needs judging.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -63,17 +63,31 @@ impl Policy {
     /// The CLI trims a path, expands `~` and applies `..` to the text, whereas the kernel applies `..` after following
     /// links. A path must pass under both readings.
     fn check_path(&self, folder: &Path, written: &str, check: impl Fn(&Self, &Place) -> Judged) -> Judged {
-        let trimmed = text::trim(written);
-        let tidied = match (Path::new(trimmed).strip_prefix("~"), &self.home) {
-            (Ok(rest), Some(home)) => paths::normalize(home, rest),
-            (Ok(_), None) => return Err("`~` has no meaning in this run. Use an absolute path.".to_owned()),
-            (Err(_), _) => paths::normalize(folder, Path::new(trimmed)),
-        };
-        check(self, &Place::find_as(folder, &tidied, written)?)?;
-        if trimmed != written || written.contains("..") {
+        check(self, &self.as_tools_read(folder, written)?)?;
+        if text::trim(written) != written || written.contains("..") {
             check(self, &Place::find(folder, written)?)?;
         }
         Ok(())
+    }
+
+    fn as_tools_read<'text>(&self, folder: &Path, written: &'text str) -> Judged<Place<'text>> {
+        let trimmed = Path::new(text::trim(written));
+        let tidied = match (trimmed.strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => paths::normalize(home, rest),
+            (Ok(_), None) => return Err("`~` has no meaning in this run. Use an absolute path.".to_owned()),
+            (Err(_), _) => paths::normalize(folder, trimmed),
+        };
+        Place::find_as(folder, &tidied, written)
+    }
+
+    /// The real path that a tool opens when it is given `written`.
+    pub fn tool_path(&self, written: &str) -> Option<PathBuf> {
+        self.as_tools_read(&self.cwd, written).ok().map(|place| place.real)
+    }
+
+    /// Whether the file that a search found may be shown. `path` is absolute, or starts at the work folder.
+    pub fn may_read(&self, path: &str) -> bool {
+        Place::find(&self.cwd, path).and_then(|place| self.check_read(&place)).is_ok()
     }
 
     /// For a tool that removes or replaces the entry itself. A folder could hold anything, secret files included.

@@ -69,6 +69,15 @@ impl Policy {
         anywhere.map(|entry| format!("**/{entry}")).chain(self.denied_globs().iter().cloned())
     }
 
+    /// Globs that match only secret files, for a tool that can make no exceptions. Each is absolute or starts with `**/`.
+    pub fn exact_secret_globs(&self) -> Vec<String> {
+        match &self.secrets {
+            Secrets { allowed, .. } if !allowed.globs().is_empty() => Vec::new(),
+            Secrets { includes_look_alikes: true, .. } => self.secret_patterns().collect(),
+            _ => self.denied_globs().to_vec(),
+        }
+    }
+
     fn denied_globs(&self) -> &[String] {
         self.secrets.denied.globs()
     }

@@ -1,9 +1,9 @@
-// Builds dist/ and this machine's addon. `--js` leaves the addon alone.
-import { rmSync, writeFileSync } from "node:fs";
+// Builds dist/ and this machine's addon and launcher. `--js` builds dist/ alone.
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { build } from "rolldown";
-import { installAddon, readJson, root, run } from "./support.mjs";
+import { installBinaries, readJson, root, run } from "./support.mjs";
 
 const require = createRequire(import.meta.url);
 const dist = join(root, "dist");
@@ -14,6 +14,7 @@ const ENTRIES = Object.values(readJson("package.json").exports).flatMap((target)
 
 /** Files that other processes, the tests or these scripts load by path. */
 const HELPERS = {
+  command: "js/command/main.ts",
   preload: "js/agent-chat/preload.ts",
   platform: "js/platform.ts",
   "fake-agent-chat/cli": "js/testing/fake-agent-chat/cli.ts",
@@ -23,7 +24,7 @@ const HELPERS = {
 // Most of an import's time is Node finding files, so each entry is bundled into two or three.
 async function bundle() {
   const common = { cwd: root, platform: "node", external: ["zod"], transform: { target: "node20" } };
-  const core = { name: "core", test: /\/js\/(native|platform|host|generated\/errors)\.ts$/ };
+  const core = { name: "core", test: /\/js\/(addon|job|options|native|platform|host|generated\/errors)\.ts$/ };
   await build({
     ...common,
     input: { ...Object.fromEntries(ENTRIES.map((name) => [name, `js/${name}.ts`])), ...HELPERS },
@@ -65,9 +66,10 @@ const LIMITS = {
 rmSync(dist, { recursive: true, force: true });
 run(join(root, "node_modules/.bin/tsc"), []);
 await bundle();
+chmodSync(join(dist, "command.js"), 0o755);
 for (const name of ENTRIES) writeEsmEntry(name, name === "limits" ? LIMITS : {});
 
 if (!process.argv.includes("--js")) {
   run("cargo", ["build", "--release", "--locked"]);
-  installAddon(require("../dist/platform.js").platformName());
+  installBinaries(require("../dist/platform.js").platformName());
 }

@@ -2,7 +2,7 @@
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PLATFORMS } from "./platforms.mjs";
-import { installAddon, readJson, root, run, writeJson } from "./support.mjs";
+import { BINARIES, installBinaries, readJson, root, run, writeJson } from "./support.mjs";
 
 const release = join(root, "release");
 const { scripts, devDependencies, ...manifest } = readJson("package.json");
@@ -19,7 +19,7 @@ function build(platform, zigTarget) {
     args.push("-Zbuild-std");
   }
   run("cargo", args, { env });
-  installAddon(platform, target);
+  installBinaries(platform, target);
 }
 
 /** Packs `files`, a map from the names in the tarball to the paths in the project, under `packed` as the manifest. */
@@ -44,7 +44,7 @@ mkdirSync(release);
 const optionalDependencies = {};
 for (const platform of Object.keys(PLATFORMS)) {
   const platformManifest = readJson(`npm/${platform}/package.json`);
-  pack("platforms", platformManifest, { "agent-dispatch.node": `npm/${platform}/agent-dispatch.node` });
+  pack("platforms", platformManifest, Object.fromEntries(BINARIES.map((name) => [name, `npm/${platform}/${name}`])));
   optionalDependencies[platformManifest.name] = manifest.version;
 }
 

@@ -24,12 +24,19 @@ export function installRig() {
   run("npm", ["ci", "--ignore-scripts"], { cwd: join(root, "rig") });
 }
 
-/** Copies the library that cargo built for `target`, or for this machine, into the package of `platform`. */
-export function installAddon(platform, target = "") {
+/** What each platform's package holds, beside its manifest. */
+export const BINARIES = ["agent-dispatch.node", "agent-dispatch-launcher"];
+
+/** Copies the addon and the launcher that cargo built for `target`, or for this machine, into `platform`'s package. */
+export function installBinaries(platform, target = "") {
+  const [addon, launcher] = BINARIES;
   const library = `libagent_dispatch.${platform.startsWith("darwin") ? "dylib" : "so"}`;
+  const built = resolve(root, process.env.CARGO_TARGET_DIR ?? "target", target, "release");
   const folder = join(root, "npm", platform);
-  // Writing over a loaded addon would crash the process that has it mapped.
-  const next = join(folder, "next.node");
-  copyFileSync(resolve(root, process.env.CARGO_TARGET_DIR ?? "target", target, "release", library), next);
-  renameSync(next, join(folder, "agent-dispatch.node"));
+  for (const [name, builtName] of Object.entries({ [addon]: library, [launcher]: launcher })) {
+    // Writing over a binary in use would crash the process that has it mapped.
+    const next = join(folder, "next.node");
+    copyFileSync(join(built, builtName), next);
+    renameSync(next, join(folder, name));
+  }
 }

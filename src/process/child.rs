@@ -1,26 +1,21 @@
 //! A running child, driven by the thread that owns it.
 
-use std::collections::VecDeque;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::{io, thread};
 
-use rustix::buffer::spare_capacity;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::{Errno, read, retry_on_intr, write};
-use rustix::process::{Signal, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
+use rustix::event::{PollFd, PollFlags};
+use rustix::process::Signal;
 
-use super::command::{Command, KillScope, Started};
+use super::command::{Command, Started};
 use super::guardian::Registration;
 use super::members::Members;
 use super::os::{self, WakeFd};
+use super::shortage::{SHORTAGE_PATIENCE, is_shortage, next_pause, retry_during_shortage};
 use super::spawn_lock::SpawnLock;
-use super::start_error::StartError;
-use super::{Waker, detach};
-
-/// A stream is not read while its buffer holds more than this.
-pub const MAX_OUTPUT_BYTES: usize = 64 << 20;
+use super::streams::{MAX_OUTPUT_BYTES, Stdin, capture, wait_for};
+use super::{Exit, StartError, Waker};
 
 /// Time between SIGTERM and SIGKILL. Claude Code's own clean-up takes up to 1.5 s.
 const GRACE: Duration = Duration::from_secs(2);
@@ -29,56 +24,50 @@ const KILL_PATIENCE: Duration = Duration::from_secs(1);
 /// After an exit, output may still come from a helper such as `tee`. Wait this long for silence, and no longer in all.
 const DRAIN_SILENCE: Duration = Duration::from_millis(100);
 const DRAIN_LIMIT: Duration = Duration::from_millis(500);
-/// A child that prints without pause must not keep its owner from the clock.
-const BYTES_PER_PUMP: usize = 1 << 20;
-/// macOS refuses a `poll` of more than 24 days.
-const LONGEST_POLL: Duration = Duration::from_secs(3600);
+/// When a stopped or frozen host continues, Linux restarts `ppoll` with the time that was left before the stop.
+/// Waiting in short steps bounds how late that makes a deadline.
+const LONGEST_TIMED_WAIT: Duration = Duration::from_millis(250);
 
-/// How a child ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Status(i32),
-    Signal(i32),
-    /// Something else in the host reaped it.
-    Unknown,
-}
-
-/// Dropping it ends whatever its [`KillScope`] says must not remain, which may block for the grace period.
+/// Dropping it ends whatever its [`KillScope`](super::KillScope) says must not remain, and may block as
+/// [`end`](Self::end) does.
 pub struct Child {
     /// Output so far. The owner may take from these at any time.
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// While set, stdout is left unread, which makes the child wait.
     pub stdout_paused: bool,
-    members: Members,
-    registration: Option<Registration>,
-    must_end: bool,
-    exit: Option<Exit>,
-    unsent: VecDeque<u8>,
-    close_stdin_when_sent: bool,
-    stdin_pipe: Option<OwnedFd>,
+    stdin: Stdin,
     stdout_pipe: Option<OwnedFd>,
     stderr_pipe: Option<OwnedFd>,
     wake_fd: Arc<WakeFd>,
-    /// Readable once the child has exited. Where the kernel has no such thing, the child is looked at on each tick.
-    exit_watch: Option<OwnedFd>,
-    tick: Duration,
+    state: State,
+    members: Members,
+    /// `None` until [`end`](Self::end) has been called.
+    ending: Option<Ending>,
+    /// `None` only while it is being dropped.
+    registration: Option<Registration>,
+}
+
+enum State {
+    /// It runs, and this descriptor becomes readable when it exits.
+    Watched(OwnedFd),
+    /// It runs, and the kernel gave no such descriptor, so we ask from time to time.
+    Polled {
+        since: Instant,
+    },
+    Exited(Exit),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    AllGone,
+    /// Something outlasted SIGKILL, or the process table could not be read.
+    Unconfirmed,
 }
 
 impl Child {
     /// Starts `command`, unless `deadline` passes or `waker` is stopped first.
     pub fn spawn(command: &Command, waker: &Waker, deadline: Option<Instant>) -> Result<Self, StartError> {
-        Self::spawn_with_secret(command, None, waker, deadline)
-    }
-
-    /// As [`spawn`](Self::spawn). The child can read `secret`, once, from [`SECRET_DESCRIPTOR`](super::SECRET_DESCRIPTOR).
-    /// Up to 4 KiB always fit.
-    pub fn spawn_with_secret(
-        command: &Command,
-        secret: Option<&[u8]>,
-        waker: &Waker,
-        deadline: Option<Instant>,
-    ) -> Result<Self, StartError> {
         let checked = command.check()?;
         let spawn_lock = SpawnLock::acquire_if(|| match deadline {
             _ if waker.is_stopped() => Err(StartError::Stopped),
@@ -86,73 +75,77 @@ impl Child {
             _ => Ok(()),
         })?;
         let wake_fd = Arc::new(WakeFd::new()?);
-        let Started { members, registration, stdin, stdout, stderr } = checked.start(secret, &spawn_lock)?;
+        let Started { members, registration, stdin, stdout, stderr } = checked.start(&spawn_lock)?;
         drop(spawn_lock);
         waker.attach(&wake_fd);
         Ok(Self {
             stdout: Vec::new(),
             stderr: Vec::new(),
             stdout_paused: false,
-            exit_watch: os::watch_exit(members.leader).ok(),
-            members,
-            registration: Some(registration),
-            must_end: command.scope == KillScope::Tree,
-            exit: None,
-            unsent: VecDeque::new(),
-            close_stdin_when_sent: false,
-            stdin_pipe: Some(stdin),
+            stdin: Stdin::new(stdin),
             stdout_pipe: Some(stdout),
             stderr_pipe: Some(stderr),
             wake_fd,
-            tick: Duration::from_millis(1),
+            state: os::watch_exit(members.leader).map_or_else(|_| State::polled(), State::Watched),
+            members,
+            ending: None,
+            registration: Some(registration),
         })
     }
 
     /// Sends what fits now and queues the rest. Input that the child never reads is dropped without an error.
     pub fn write(&mut self, bytes: &[u8]) {
-        self.unsent.extend(bytes);
-        self.feed();
+        self.stdin.write(bytes);
     }
 
     /// Closes stdin once all that was written has been sent.
     pub fn close_stdin(&mut self) {
-        self.close_stdin_when_sent = true;
-        self.feed();
+        self.stdin.close_when_sent();
     }
 
     /// How the child ended, if it had by the last [`pump`](Self::pump).
     pub fn exit(&self) -> Option<Exit> {
-        self.exit
+        match self.state {
+            State::Exited(exit) => Some(exit),
+            State::Watched(_) | State::Polled { .. } => None,
+        }
     }
 
     /// Waits for output, the child's exit, a wake or `until`, and moves the bytes that are ready. It may return early.
     pub fn pump(&mut self, until: Option<Instant>) {
-        let mut wait = until.map_or(LONGEST_POLL, |until| until.saturating_duration_since(Instant::now()));
-        let is_ticking = self.exit.is_none() && self.exit_watch.is_none();
-        if is_ticking {
-            wait = wait.min(self.next_tick());
+        let mut timeout = until.map(|until| until.saturating_duration_since(Instant::now()).min(LONGEST_TIMED_WAIT));
+        let mut exit_fd = None;
+        match &self.state {
+            State::Watched(fd) => exit_fd = Some(PollFd::new(fd, PollFlags::IN)),
+            State::Polled { since } => timeout = Some(next_pause(*since).min(timeout.unwrap_or(Duration::MAX))),
+            State::Exited(_) => {}
         }
-        let has_room = |buffer: &[u8]| buffer.len() <= MAX_OUTPUT_BYTES;
-        let [was_woken, exited, can_write, has_stdout, has_stderr] = wait_for(
+        let wants_stdout = self.stdout.len() <= MAX_OUTPUT_BYTES && !self.stdout_paused;
+        let wants_stderr = self.stderr.len() <= MAX_OUTPUT_BYTES;
+        let [was_woken, has_exited, can_write, has_stdout, has_stderr] = wait_for(
             [
                 Some(PollFd::from_borrowed_fd(self.wake_fd.as_fd(), PollFlags::IN)),
-                watching(&self.exit_watch, PollFlags::IN, true),
-                watching(&self.stdin_pipe, PollFlags::OUT, !self.unsent.is_empty()),
-                watching(&self.stdout_pipe, PollFlags::IN, has_room(&self.stdout) && !self.stdout_paused),
-                watching(&self.stderr_pipe, PollFlags::IN, has_room(&self.stderr)),
+                exit_fd,
+                self.stdin.poll_fd(),
+                self.stdout_pipe.as_ref().filter(|_| wants_stdout).map(|pipe| PollFd::new(pipe, PollFlags::IN)),
+                self.stderr_pipe.as_ref().filter(|_| wants_stderr).map(|pipe| PollFd::new(pipe, PollFlags::IN)),
             ],
-            wait.min(LONGEST_POLL),
+            timeout,
         );
         if was_woken {
             self.wake_fd.clear();
         }
-        if exited || is_ticking {
-            // macOS can announce an exit just before it can be waited for. Ticks then take over.
-            self.exit_watch = None;
-            self.exit = self.peek_exit();
+        if has_exited {
+            // macOS can announce an exit just before it can be waited for, so go on asking if need be.
+            self.state = State::polled();
+        }
+        if let State::Polled { .. } = self.state
+            && let Some(exit) = Exit::peek(self.members.leader)
+        {
+            self.state = State::Exited(exit);
         }
         if can_write {
-            self.feed();
+            self.stdin.flush();
         }
         if has_stdout {
             capture(&mut self.stdout_pipe, &mut self.stdout);
@@ -180,150 +173,209 @@ impl Child {
         }
     }
 
-    /// Whether nothing in the child's scope is running, the child itself aside.
+    /// Whether nothing in the child's scope is running, the child itself aside. False if that cannot be told.
     pub fn is_alone(&mut self) -> bool {
         let leader = self.members.leader;
-        self.members.living().is_some_and(|living| living.iter().all(|member| member.pid == leader))
+        self.members.living().is_ok_and(|living| living.iter().all(|member| member.pid == leader))
     }
 
     /// Sends SIGTERM to the child's group and SIGKILL, after the grace period, to all that is left in its scope.
-    /// Returns as soon as all is gone.
-    pub fn end(&mut self) {
-        if self.must_end {
-            // Descendants can only be told from strangers while their parents live.
-            self.members.living();
+    /// Returns true as soon as all is gone. For a tree, it waits some seconds for a shortage of descriptors to pass.
+    /// If it returns false, the work goes on in the background once the child is dropped.
+    pub fn end(&mut self) -> bool {
+        if self.ending.is_none() {
+            self.ending = Some(self.terminate());
         }
-        (self.must_end, self.stdout_paused, self.stdin_pipe) = (false, false, None);
+        self.ending == Some(Ending::AllGone)
+    }
+
+    fn terminate(&mut self) -> Ending {
+        let shortage_limit = Instant::now() + if self.members.is_tree() { SHORTAGE_PATIENCE } else { Duration::ZERO };
+        if self.members.is_tree() {
+            self.note_descendants();
+        }
+        self.stdout_paused = false;
+        self.stdin.close_now();
         self.members.signal_group(Signal::TERM);
         self.members.signal_group(Signal::CONT);
-        let mut all_gone = false;
-        self.wait_until(GRACE, |members| {
-            let Some(living) = members.living() else { return false };
-            all_gone = living.is_empty();
-            !living.iter().any(|member| member.group == members.leader)
-        });
-        // Also when the group looks empty: a member that forks and exits can slip through a look at the table.
-        self.members.signal_group(Signal::KILL);
-        if !all_gone {
-            self.wait_until(KILL_PATIENCE, Members::kill_living);
+        if self.wait_for_group() {
+            // A member that forks and exits can slip through a look at the table.
+            self.members.signal_group(Signal::KILL);
+            return Ending::AllGone;
         }
-        if self.exit.is_none() {
-            self.members.kill_living();
+        self.kill_all(shortage_limit)
+    }
+
+    /// A descendant that has left the group and dropped its environment can be told from a stranger only while its
+    /// parent lives. So the table is read before anything is asked to end.
+    fn note_descendants(&mut self) {
+        if self.members.living().is_err_and(|error| is_shortage(&error)) {
+            // Stopped, the group spends nothing while we wait, and does not exit at the end of its input. That lets
+            // us close stdin, which may free the one descriptor that a look takes.
+            self.members.signal_group(Signal::STOP);
+            self.stdin.close_now();
+            // If the shortage lasts, later looks still find every descendant that has kept its environment.
+            let _ = retry_during_shortage(|| self.members.living());
         }
     }
 
-    /// Keeps reading output until the child has exited and `is_done`, or until `patience` runs out.
-    fn wait_until(&mut self, patience: Duration, mut is_done: impl FnMut(&mut Members) -> bool) {
-        let limit = Instant::now() + patience;
-        let mut next_look = Instant::now();
-        self.tick = Duration::from_millis(1);
+    /// Gives the child's group the grace period to exit. True if nothing at all was then left in its scope.
+    fn wait_for_group(&mut self) -> bool {
+        let began = Instant::now();
+        let limit = began + GRACE;
+        while self.exit().is_none() && Instant::now() < limit {
+            self.pump(Some(limit));
+        }
         while Instant::now() < limit {
-            if self.exit.is_some() && Instant::now() >= next_look {
-                if is_done(&mut self.members) {
-                    return;
+            if let Ok(living) = self.members.living()
+                && !living.iter().any(|member| member.group == self.members.leader)
+            {
+                return living.is_empty();
+            }
+            self.pump_for(next_pause(began));
+        }
+        false
+    }
+
+    fn kill_all(&mut self, shortage_limit: Instant) -> Ending {
+        let began = Instant::now();
+        let mut limit = began + KILL_PATIENCE;
+        loop {
+            // Taken first, so that a host which is stopped during the look gets another one.
+            let is_last_look = Instant::now() >= limit;
+            match self.members.kill_living() {
+                Ok(true) if self.exit().is_some() => return Ending::AllGone,
+                Err(error) if is_shortage(&error) && Instant::now() < shortage_limit => {
+                    limit = Instant::now() + KILL_PATIENCE;
                 }
-                next_look = Instant::now() + self.next_tick();
+                _ if is_last_look => return Ending::Unconfirmed,
+                _ => {}
             }
-            self.pump(Some(if self.exit.is_some() { next_look.min(limit) } else { limit }));
+            self.pump_for(next_pause(began));
         }
     }
 
-    fn next_tick(&mut self) -> Duration {
-        let tick = self.tick;
-        self.tick = (tick * 2).min(Duration::from_millis(25));
-        tick
-    }
-
-    /// Leaves the child a zombie, so that its id cannot pass to another process while we may still signal it.
-    fn peek_exit(&self) -> Option<Exit> {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        let Ok(status) = retry_on_intr(|| waitid(WaitId::Pid(self.members.leader), options)) else {
-            return Some(Exit::Unknown);
-        };
-        let status = status?;
-        status.exit_status().map(Exit::Status).or(status.terminating_signal().map(Exit::Signal))
-    }
-
-    fn feed(&mut self) {
-        while let Some(pipe) = &self.stdin_pipe
-            && !self.unsent.is_empty()
-        {
-            // Node ignores SIGPIPE, as Rust programs do, so a closed pipe is only an error.
-            match retry_on_intr(|| write(pipe, self.unsent.as_slices().0)) {
-                Ok(sent) => drop(self.unsent.drain(..sent)),
-                Err(Errno::AGAIN) => return,
-                Err(_) => self.stdin_pipe = None,
-            }
+    /// Pauses, but keeps reading: a process that is ending may block on a full pipe.
+    fn pump_for(&mut self, pause: Duration) {
+        let until = Instant::now() + pause;
+        self.pump(Some(until));
+        while Instant::now() < until {
+            self.pump(Some(until));
         }
-        self.unsent = VecDeque::new();
-        if self.close_stdin_when_sent {
-            self.stdin_pipe = None;
-        }
+    }
+}
+
+impl State {
+    fn polled() -> Self {
+        Self::Polled { since: Instant::now() }
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        if self.must_end || self.exit.is_none() {
+        if self.members.is_tree() || self.exit().is_none() {
             self.end();
         }
-        // The guardian forgets the id before it can be reused.
-        self.registration = None;
-        let leader = self.members.leader;
-        let reap = move || _ = retry_on_intr(|| waitpid(Some(leader), WaitOptions::empty()));
-        match self.exit {
-            Some(Exit::Unknown) => {}
-            Some(_) => reap(),
-            None => drop(detach(reap)),
+        let Some(registration) = self.registration.take() else { return };
+        if self.exit() == Some(Exit::Unknown) {
+            // Its id may be another process's by now.
+        } else if self.ending == Some(Ending::Unconfirmed) {
+            let mut members = self.members.clone();
+            registration.finish_in_background(move || kill_and_reap(&mut members));
+        } else {
+            // The guardian forgets the id before it can be reused.
+            drop(registration);
+            self.members.reap();
         }
     }
 }
 
-fn watching(fd: &Option<OwnedFd>, flags: PollFlags, wanted: bool) -> Option<PollFd<'_>> {
-    fd.as_ref().filter(|_| wanted).map(|fd| PollFd::new(fd, flags))
-}
-
-/// Which of `watched` are ready.
-fn wait_for<const N: usize>(watched: [Option<PollFd>; N], wait: Duration) -> [bool; N] {
-    let mut fds: Vec<PollFd> = watched.iter().flatten().cloned().collect();
-    let timeout = Timespec::try_from(wait).ok();
-    if poll(&mut fds, timeout.as_ref()).is_err_and(|error| error != Errno::INTR) {
-        // Short of memory or descriptors. Every descriptor is non-blocking, so trying them all is safe.
-        thread::sleep(wait.min(Duration::from_millis(5)));
-        return watched.map(|fd| fd.is_some());
-    }
-    let mut ready = fds.iter().map(|fd| !fd.revents().is_empty());
-    watched.map(|fd| fd.is_some() && ready.next() == Some(true))
-}
-
-fn capture(pipe: &mut Option<OwnedFd>, buffer: &mut Vec<u8>) {
-    let enough = (buffer.len() + BYTES_PER_PUMP).min(MAX_OUTPUT_BYTES + 1);
-    while let Some(fd) = pipe
-        && buffer.len() < enough
-    {
-        buffer.reserve(8192);
-        match read(&*fd, spare_capacity(buffer)) {
-            Ok(1..) | Err(Errno::INTR) => {}
-            Err(Errno::AGAIN) => return,
-            Ok(0) | Err(_) => *pipe = None,
+/// Fails only for a shortage. Any other obstacle, such as a process of another user, would not pass with time.
+fn kill_and_reap(members: &mut Members) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match members.kill_living() {
+            Err(error) if is_shortage(&error) => return Err(error),
+            Ok(false) if began.elapsed() < KILL_PATIENCE => thread::sleep(next_pause(began)),
+            _ => break,
         }
     }
+    members.reap();
+    Ok(())
 }
 
-impl fmt::Display for Exit {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        macro_rules! names {
-            ($($signal:ident)+) => { [$((libc::$signal, stringify!($signal))),+] };
+#[cfg(test)]
+mod tests {
+    use rustix::process::Pid;
+
+    use super::*;
+    use crate::process::KillScope;
+
+    fn shell(script: &str, scope: KillScope) -> Child {
+        let args = vec!["-c".into(), script.into()];
+        let env = vec![("PATH".into(), "/usr/bin:/bin".into())];
+        let command = Command { program: "/bin/sh".into(), args, env, cwd: None, scope };
+        Child::spawn(&command, &Waker::default(), None).unwrap()
+    }
+
+    fn printed_pid(child: &mut Child) -> Pid {
+        while !child.stdout.ends_with(b"\n") {
+            child.pump(None);
         }
-        let names = names!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2
-            SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGSYS);
-        match *self {
-            Self::Status(status) => write!(formatter, "exited with status {status}"),
-            Self::Signal(signal) => match names.iter().find(|(number, _)| *number == signal) {
-                Some((_, name)) => write!(formatter, "was killed by {name}"),
-                None => write!(formatter, "was killed by signal {signal}"),
-            },
-            Self::Unknown => formatter.write_str("ended, but other code in this process took its exit status"),
+        Pid::from_raw(str::from_utf8(&child.stdout).unwrap().trim().parse().unwrap()).unwrap()
+    }
+
+    fn is_running(pid: Pid) -> bool {
+        os::process(pid).unwrap().is_some_and(|process| !process.is_zombie)
+    }
+
+    #[test]
+    fn an_exit_is_seen_without_a_descriptor_to_watch() {
+        let mut child = shell("read line; exit 3", KillScope::Group);
+        child.state = State::polled();
+        child.close_stdin();
+        while child.exit().is_none() {
+            child.pump(None);
         }
+        assert_eq!(child.exit(), Some(Exit::Status(3)));
+    }
+
+    #[test]
+    fn ending_a_child_ends_its_group_and_says_so() {
+        let mut child = shell("sleep 600 & echo $!; wait", KillScope::Group);
+        let sleeper = printed_pid(&mut child);
+        assert!(!child.is_alone());
+        assert!(child.end());
+        assert!(!is_running(sleeper));
+    }
+
+    #[test]
+    fn a_tree_is_ended_even_after_a_normal_exit() {
+        let mut child = shell("sleep 600 & echo $!", KillScope::Tree);
+        let sleeper = printed_pid(&mut child);
+        while child.exit().is_none() {
+            child.pump(None);
+        }
+        drop(child);
+        assert!(!is_running(sleeper));
+    }
+
+    #[test]
+    fn nothing_starts_after_a_stop_or_the_deadline() {
+        let command = Command { program: "/bin/sh".into(), ..Command::default() };
+        let waker = Waker::default();
+        assert!(matches!(Child::spawn(&command, &waker, Some(Instant::now())), Err(StartError::Late)));
+        waker.stop();
+        assert!(matches!(Child::spawn(&command, &waker, None), Err(StartError::Stopped)));
+    }
+
+    #[test]
+    fn a_wake_that_came_before_the_spawn_is_not_lost() {
+        let waker = Waker::default();
+        waker.wake();
+        let mut child =
+            Child::spawn(&Command { program: "/bin/cat".into(), ..Command::default() }, &waker, None).unwrap();
+        child.pump(None);
+        assert_eq!(child.exit(), None);
     }
 }

@@ -1,22 +1,21 @@
 //! What to start, checking it, and starting it.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access, fstat};
-use rustix::io::{Errno, ioctl_fionbio, write};
+use rustix::io::{Errno, ioctl_fionbio};
+use rustix::process::Signal;
 
 use super::guardian::{Cleanup, Registration};
 use super::members::{Members, RUN_VARIABLE, new_run_id};
 use super::os;
 use super::spawn::Spawn;
 use super::spawn_lock::SpawnLock;
-use super::start_error::{CommandPart, StartError, StartFailure};
-
-/// The descriptor from which a child reads what [`Child::spawn_with_secret`](super::Child::spawn_with_secret) gave it.
-pub const SECRET_DESCRIPTOR: i32 = 3;
+use super::start_error::{CommandPart, StartFailure};
 
 /// A program and all that it gets. Nothing is inherited but the folder, when `cwd` is `None`.
 #[derive(Clone, Debug, Default)]
@@ -69,8 +68,7 @@ impl Command {
 
         let run_id = (self.scope == KillScope::Tree).then(new_run_id);
         let given = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let variables: std::collections::BTreeMap<_, _> =
-            given.chain(run_id.as_deref().map(|id| (RUN_VARIABLE, id))).collect();
+        let variables: BTreeMap<_, _> = given.chain(run_id.as_deref().map(|id| (RUN_VARIABLE, id))).collect();
         let mut envp = Vec::with_capacity(variables.len());
         for (name, value) in variables {
             if name.is_empty() || name.contains(['=', '\0']) {
@@ -85,42 +83,36 @@ impl Command {
 }
 
 impl CheckedCommand {
-    pub fn start(mut self, secret: Option<&[u8]>, spawn_lock: &SpawnLock) -> Result<Started, StartError> {
+    pub fn start(mut self, spawn_lock: &SpawnLock) -> io::Result<Started> {
         let (their_stdin, stdin) = io::pipe()?;
         let (stdout, their_stdout) = os::stdout_pair()?;
         let (stderr, their_stderr) = io::pipe()?;
         let (stdin, stderr) = (OwnedFd::from(stdin), OwnedFd::from(stderr));
         for ours in [&stdin, &stdout, &stderr] {
-            ioctl_fionbio(ours, true).map_err(io::Error::from)?;
+            ioctl_fionbio(ours, true)?;
         }
-        let secret = secret.map(filled_pipe).transpose()?;
-        let mut theirs = vec![their_stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()];
-        theirs.extend(secret.as_ref().map(AsFd::as_fd));
+        let theirs = [their_stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()];
 
-        let stdout_inode = fstat(&their_stdout).map_err(io::Error::from)?.st_ino;
+        let stdout_inode = fstat(&their_stdout)?.st_ino;
         let registration = Registration::new(&Cleanup::Starting { stdout_inode }, spawn_lock)?;
-        let leader = match self.spawn.start(&theirs, spawn_lock) {
+        let leader = match self.spawn.start(theirs, spawn_lock) {
             // As `execvp` does, and `posix_spawn` does not, for a script with no `#!` line.
             Err(error) if Errno::from_io_error(&error) == Some(Errno::NOEXEC) => {
                 self.spawn.argv.insert(0, c"/bin/sh".into());
-                self.spawn.start(&theirs, spawn_lock)?
+                self.spawn.start(theirs, spawn_lock)?
             }
             started => started?,
         };
-        registration.replace(&Cleanup::Running { leader, scope: self.scope });
-        Ok(Started { members: Members::new(leader, self.run_id), registration, stdin, stdout, stderr })
+        let recorded = registration.replace(&Cleanup::Running { leader, scope: self.scope });
+        let members = Members::new(leader, self.run_id);
+        if let Err(error) = recorded {
+            // A child that the guardian does not know could outlive the host.
+            members.signal_group(Signal::KILL);
+            members.reap();
+            return Err(error);
+        }
+        Ok(Started { members, registration, stdin, stdout, stderr })
     }
-}
-
-/// The reading end of a pipe that holds `bytes` and then ends. Unlike a file it can be read only once, and unlike a
-/// socket it can be opened as `/dev/fd/3`.
-fn filled_pipe(bytes: &[u8]) -> Result<OwnedFd, StartError> {
-    let (reader, writer) = io::pipe()?;
-    ioctl_fionbio(&writer, true).map_err(io::Error::from)?;
-    if write(&writer, bytes).map_err(io::Error::from)? < bytes.len() {
-        return Err(StartFailure::SecretTooLong { bytes: bytes.len() }.into());
-    }
-    Ok(reader.into())
 }
 
 fn c_string(bytes: &[u8], part: impl Fn() -> CommandPart) -> Result<CString, StartFailure> {
@@ -136,5 +128,62 @@ fn check_folder(path: &Path) -> Result<CString, StartFailure> {
     match access(path.join(""), Access::EXEC_OK) {
         Ok(()) => Ok(cwd),
         Err(errno) => Err(StartFailure::WorkingFolder { path: path.to_owned(), error: errno.into() }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell() -> Command {
+        Command { program: "/bin/sh".into(), ..Command::default() }
+    }
+
+    fn with_variables(variables: &[(&str, &str)]) -> Command {
+        Command { env: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(), ..shell() }
+    }
+
+    fn refusal(command: Command) -> StartFailure {
+        command.check().err().unwrap()
+    }
+
+    #[test]
+    fn the_last_value_of_a_variable_counts() {
+        assert_eq!(with_variables(&[("A", "1"), ("A", "2")]).check().unwrap().spawn.envp, [c"A=2".to_owned()]);
+    }
+
+    #[test]
+    fn a_tree_gets_its_own_run_id_whatever_the_caller_passes_on() {
+        let checked = Command { scope: KillScope::Tree, ..with_variables(&[(RUN_VARIABLE, "outer")]) }.check().unwrap();
+        let expected = format!("{RUN_VARIABLE}={}", checked.run_id.unwrap());
+        assert_eq!(checked.spawn.envp, [CString::new(expected).unwrap()]);
+    }
+
+    #[test]
+    fn a_variable_needs_a_name_that_the_child_can_read_back() {
+        for name in ["", "A=B", "A\0"] {
+            assert!(matches!(refusal(with_variables(&[(name, "")])), StartFailure::BadVariableName));
+        }
+    }
+
+    #[test]
+    fn an_argument_at_the_limit_passes_and_one_byte_more_is_refused() {
+        let with_argument = |bytes| Command { args: vec!["x".repeat(bytes)], ..shell() };
+        assert!(with_argument(os::MAX_ARGUMENT_BYTES).check().is_ok());
+        assert!(matches!(refusal(with_argument(os::MAX_ARGUMENT_BYTES + 1)), StartFailure::TooLong { .. }));
+    }
+
+    #[test]
+    fn a_huge_name_or_folder_is_not_quoted_whole() {
+        let huge = "x".repeat(100_000);
+        assert!(refusal(with_variables(&[(&huge, "\0")])).to_string().len() < 1000);
+        assert!(refusal(Command { cwd: Some(huge.into()), ..shell() }).to_string().len() < 1000);
+    }
+
+    #[test]
+    fn a_missing_folder_is_not_taken_for_a_missing_program() {
+        assert!(!refusal(Command { cwd: Some("/no/such/folder".into()), ..shell() }).is_program_missing());
+        let checked = Command { program: "/no/such/program".into(), ..shell() }.check().unwrap();
+        assert!(StartFailure::System(checked.start(&SpawnLock::acquire()).err().unwrap()).is_program_missing());
     }
 }

@@ -1,11 +1,12 @@
 //! Runs a program to its end and captures what it prints.
 
-use std::env;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use std::{env, io};
 
-use super::{Child, Command, Exit, MAX_OUTPUT_BYTES, StartError, Waker};
+use super::{Child, Command, Exit, MAX_OUTPUT_BYTES, StartError, StartFailure, Waker};
 use crate::error::{Class, Error};
+use crate::text::shortened;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -45,8 +46,9 @@ pub struct ExecOutput {
     pub status: i32,
 }
 
+/// Why a call has no exit status to give, and for which program.
 #[derive(Debug, thiserror::Error)]
-#[error("{program} {fault}")]
+#[error("{} {fault}", shortened(.program))]
 pub struct ExecFailure {
     pub program: String,
     pub fault: ExecFault,
@@ -91,7 +93,8 @@ pub struct Exec {
     pub input: Vec<u8>,
     /// The program as errors name it, even if `command` is changed to start it another way.
     program: String,
-    callers_folder: Option<PathBuf>,
+    /// The host's working folder at the time of the call, if the command needs it.
+    host_folder: Option<io::Result<PathBuf>>,
     timeout: Timeout,
     deadline: Option<Instant>,
 }
@@ -101,7 +104,7 @@ impl Exec {
         let needs_folder = command.cwd.as_ref().is_none_or(|cwd| cwd.is_relative() && !cwd.as_os_str().is_empty());
         Self {
             program: command.program.display().to_string(),
-            callers_folder: needs_folder.then(env::current_dir).and_then(Result::ok),
+            host_folder: needs_folder.then(env::current_dir),
             deadline: timeout.deadline_from_now(),
             command,
             input,
@@ -115,20 +118,27 @@ impl Exec {
 
     /// Blocks until the program is done. `watch`, if given, is called ten times a second and may stop `waker`.
     pub fn run(mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<ExecOutput, ExecFailure> {
-        self.settle_folder();
         self.supervise(waker, watch).map_err(|fault| ExecFailure { program: self.program, fault })
     }
 
-    fn settle_folder(&mut self) {
-        let Some(callers_folder) = self.callers_folder.take() else { return };
-        self.command.cwd = match &self.command.cwd {
-            Some(relative) => Some(callers_folder.join(relative)),
-            // A process can stand in a folder that it may not enter by name. Its child can only inherit that.
-            None => Some(callers_folder).filter(|folder| folder.join(".").metadata().is_ok()),
+    /// Makes the command's folder absolute, since the host may have moved to another since the call.
+    fn resolve_folder(&mut self) -> Result<(), StartFailure> {
+        let Some(host_folder) = self.host_folder.take() else { return Ok(()) };
+        self.command.cwd = match (host_folder, &self.command.cwd) {
+            (Ok(folder), Some(relative)) => Some(folder.join(relative)),
+            (Err(_), Some(_)) => return Err(StartFailure::HostFolderGone),
+            // A process can stand in a folder that is deleted, or that it may not enter by name. Its child inherits that.
+            (Err(_), None) => None,
+            (Ok(folder), None) => match folder.join(".").metadata() {
+                Err(error) if !crate::fs::is_absent(&error) => None,
+                _ => Some(folder),
+            },
         };
+        Ok(())
     }
 
     fn supervise(&mut self, waker: &Waker, watch: Option<&dyn Fn()>) -> Result<ExecOutput, ExecFault> {
+        self.resolve_folder().map_err(|failure| ExecFault::NotStarted(failure.into()))?;
         let mut child = Child::spawn(&self.command, waker, self.deadline).map_err(|error| match error {
             StartError::Late => ExecFault::TimedOut(self.timeout),
             StartError::Stopped => ExecFault::AbortedEarly,
@@ -136,7 +146,7 @@ impl Exec {
         })?;
         child.write(&std::mem::take(&mut self.input));
         child.close_stdin();
-        let status = self.wait(&mut child, waker, watch).inspect_err(|_| child.end())?;
+        let status = self.wait(&mut child, waker, watch).inspect_err(|_| _ = child.end())?;
         Ok(ExecOutput { stdout: decode(&mut child.stdout), stderr: decode(&mut child.stderr), status })
     }
 
@@ -144,7 +154,9 @@ impl Exec {
         loop {
             let next_watch = watch.map(|_| Instant::now() + WATCH_INTERVAL);
             child.pump(self.deadline.into_iter().chain(next_watch).min());
-            watch.inspect(|watch| watch());
+            if let Some(watch) = watch {
+                watch();
+            }
             if let Some(Exit::Status(_)) = child.exit() {
                 child.drain();
             }
@@ -165,4 +177,22 @@ impl Exec {
 
 fn decode(bytes: &mut Vec<u8>) -> String {
     String::from_utf8(std::mem::take(bytes)).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_is_rounded_up_and_is_never_negative() {
+        assert_eq!(Timeout::new(0.2).unwrap().milliseconds(), 1.0);
+        assert!(Timeout::new(-1.0).is_none() && Timeout::new(f64::NAN).is_none());
+    }
+
+    #[test]
+    fn zero_and_a_time_beyond_the_clock_mean_no_deadline() {
+        for milliseconds in [0.0, f64::MAX, f64::INFINITY] {
+            assert_eq!(Timeout::new(milliseconds).unwrap().deadline_from_now(), None);
+        }
+    }
 }

@@ -6,20 +6,23 @@
 
 use super::shortage::retry_for;
 use std::collections::HashMap;
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::mem::ManuallyDrop;
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::Pid;
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, WaitOptions, waitpid};
 
 use super::members::{HOST_ID, RUN_VARIABLE};
+use super::shortage::retry_for;
+use super::spawn::Spawn;
 use super::spawn_lock::SpawnLock;
 use super::{KillScope, detach, lock, os};
 
@@ -29,7 +32,7 @@ const RESTART_PAUSE: Duration = Duration::from_millis(20);
 
 static GUARDIAN: Mutex<Option<Arc<Guardian>>> = Mutex::new(None);
 
-/// One line of the guardian's file.
+/// Something that the guardian must end or remove if the host dies: one line of its file.
 pub enum Cleanup<'a> {
     /// A child whose id we do not have yet. The host can die in that moment, and in a burst it often would.
     Starting {
@@ -71,9 +74,8 @@ impl Registration {
     }
 
     /// `cleanup` must fit the smallest slot, as a running child does.
-    pub fn replace(&self, cleanup: &Cleanup) {
-        // Writing over bytes that exist needs no new space, so there is nothing to fail on.
-        let _ = self.write(cleanup.line());
+    pub fn replace(&self, cleanup: &Cleanup) -> io::Result<()> {
+        self.write(cleanup.line())
     }
 
     /// Goes on trying a clean-up that has failed, for as long as a shortage is the reason. Whatever cannot be done
@@ -96,13 +98,16 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
+        // It overwrites bytes that exist, so it needs no new space. If it fails even so, the slot's next use clears it.
         let _ = self.write(Vec::new());
         lock(&self.guardian.slots).free.entry(self.size).or_default().push(self.offset);
     }
 }
 
+/// Hands out places in the guardian's file.
 #[derive(Default)]
 struct Slots {
+    /// The offsets of unused slots, by their size.
     free: HashMap<usize, Vec<usize>>,
     end: usize,
 }
@@ -120,7 +125,8 @@ impl Slots {
 struct Guardian {
     cleanups: File,
     slots: Mutex<Slots>,
-    lifeline: (PipeReader, PipeWriter),
+    /// Nothing is written to it. The shell reads its end when the host dies.
+    host_pipe: (PipeReader, PipeWriter),
 }
 
 impl Guardian {
@@ -130,7 +136,7 @@ impl Guardian {
             return Ok(Arc::clone(guardian));
         }
         let guardian =
-            Arc::new(Self { cleanups: os::nameless_file()?, slots: Mutex::default(), lifeline: io::pipe()? });
+            Arc::new(Self { cleanups: os::nameless_file()?, slots: Mutex::default(), host_pipe: io::pipe()? });
         // The thread comes first, so that a shell is never left with nobody to reap it.
         let (send_shell, first_shell) = mpsc::channel();
         let kept = Arc::clone(&guardian);
@@ -139,30 +145,59 @@ impl Guardian {
         Ok(Arc::clone(current.insert(guardian)))
     }
 
-    fn start(&self, _: &SpawnLock) -> io::Result<Child> {
-        Command::new("/bin/sh")
-            .args(["-c", r#"eval "$SCRIPT""#, "agent-dispatch-guardian", RUN_VARIABLE, &HOST_ID])
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("SCRIPT", [os::GUARDIAN_FUNCTIONS, SCRIPT].concat())
-            .current_dir("/")
-            .process_group(0)
-            .stdin(self.lifeline.0.try_clone()?)
-            .stdout(self.cleanups.try_clone()?)
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => io::Error::other("/bin/sh is needed to end children if this process dies"),
-                _ => error,
-            })
+    /// Takes no new descriptor, so a shell can be replaced while there is none to be had.
+    fn start(&self, spawn_lock: &SpawnLock) -> io::Result<Pid> {
+        // The script goes in a variable, to keep it out of `ps`.
+        let argv = ["/bin/sh", "-c", r#"eval "$SCRIPT""#, "agent-dispatch-guardian", RUN_VARIABLE, &HOST_ID];
+        let script = ["SCRIPT=", os::GUARDIAN_FUNCTIONS, SCRIPT].concat();
+        let spawn = Spawn {
+            argv: argv.into_iter().map(CString::new).collect::<Result<_, _>>()?,
+            envp: vec![c"PATH=/usr/bin:/bin".into(), CString::new(script)?],
+            cwd: Some(c"/".into()),
+        };
+        // The shell opens a stderr of its own.
+        let streams = [self.host_pipe.0.as_fd(), self.cleanups.as_fd(), self.host_pipe.0.as_fd()];
+        spawn.start(streams, spawn_lock).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("/bin/sh is needed to end children if this process dies"),
+            _ => error,
+        })
     }
 
-    fn keep_alive(&self, first: Child) {
+    fn keep_alive(&self, first: Pid) {
         let mut shell = Ok(first);
         loop {
-            let _ = shell.and_then(|mut shell| shell.wait());
+            if let Ok(shell) = shell {
+                // It fails only if other code has reaped the shell, which is then just as gone.
+                let _ = retry_on_intr(|| waitpid(Some(shell), WaitOptions::empty()));
+            }
             thread::sleep(RESTART_PAUSE);
             shell = self.start(&SpawnLock::acquire());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_never_overlap_and_are_aligned_to_their_size() {
+        let mut slots = Slots::default();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut end = 0;
+        for _ in 0..200 {
+            let size = SMALLEST_SLOT << random.u32(0..6);
+            let offset = slots.take(size);
+            assert!(offset >= end && offset.is_multiple_of(size));
+            end = offset + size;
+        }
+    }
+
+    #[test]
+    fn the_line_of_any_child_fits_the_smallest_slot() {
+        let running = Cleanup::Running { leader: Pid::from_raw(i32::MAX).unwrap(), scope: KillScope::Group };
+        for cleanup in [running, Cleanup::Starting { stdout_inode: u64::MAX }] {
+            assert!(cleanup.line().len() < SMALLEST_SLOT);
         }
     }
 }

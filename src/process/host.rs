@@ -1,3 +1,5 @@
+//! What a child is told about the host.
+
 use std::path::Path;
 
 use indexmap::IndexMap;

@@ -2,11 +2,15 @@
 //!
 //! One blocking supervisor, [`Child`], serves every kind of call. Each call drives it on a thread of its own, so none
 //! waits for another. It installs no signal handler, because libuv would replace it.
+//!
+//! Deadlines are `Instant`s. They run on while the host is stopped, as its children do, and they stand still while the
+//! machine sleeps, as its children do.
 
 mod binary;
 mod child;
 mod command;
 mod exec;
+mod exit;
 mod guardian;
 mod host;
 mod members;
@@ -15,6 +19,8 @@ mod shortage;
 mod spawn;
 mod spawn_lock;
 mod start_error;
+mod streams;
+mod table;
 mod threads;
 mod waker;
 
@@ -25,13 +31,15 @@ mod os;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use binary::check_binary;
-pub use child::{Child, Exit, MAX_OUTPUT_BYTES};
-pub use command::{Command, KillScope, SECRET_DESCRIPTOR};
+pub use child::Child;
+pub use command::{Command, KillScope};
 pub use exec::{Exec, ExecFailure, ExecFault, ExecOutput, Timeout};
+pub use exit::Exit;
 pub use host::{HostProcess, Variables};
 pub use private_folder::{PrivateFolder, remove_tree};
 pub use shortage::{is_shortage, retry_during_shortage};
 pub use start_error::{StartError, StartFailure};
+pub use streams::MAX_OUTPUT_BYTES;
 pub use threads::detach;
 pub use waker::Waker;
 

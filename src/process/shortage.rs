@@ -6,7 +6,7 @@ use std::{io, thread};
 use rustix::io::Errno;
 
 /// How long a call waits for a shortage to pass, so that its clean-up is done by the time it settles.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const SHORTAGE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Whether the same call may well succeed once something else has finished.
 pub fn is_shortage(error: &io::Error) -> bool {
@@ -18,7 +18,7 @@ pub fn is_shortage(error: &io::Error) -> bool {
 
 /// Repeats `step` while it fails for a shortage, for up to ten seconds. For clean-up, which no deadline may skip.
 pub fn retry_during_shortage<T>(step: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    retry_for(PATIENCE, step)
+    retry_for(SHORTAGE_PATIENCE, step)
 }
 
 pub(super) fn retry_for<T>(patience: Duration, mut step: impl FnMut() -> io::Result<T>) -> io::Result<T> {

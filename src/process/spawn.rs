@@ -1,17 +1,16 @@
-//! `posix_spawn`, called directly. `std::process::Command` can pass a fourth descriptor only by forking, which takes
-//! longer the more memory the host has, and it cannot ask macOS to close all the others.
+//! `posix_spawn`, called directly, since `std::process::Command` cannot ask macOS to close the host's other
+//! descriptors. Unlike `fork`, it takes no longer when the host holds more memory.
 #![expect(unsafe_code, reason = "posix_spawn has no safe wrapper")]
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_short, c_void};
 use std::mem::{self, MaybeUninit};
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::sync::LazyLock;
 use std::{io, process, ptr};
 
 use libc::{posix_spawn_file_actions_t, posix_spawnattr_t};
-use rustix::io::fcntl_dupfd_cloexec;
 use rustix::process::Pid;
 
 use super::os;
@@ -38,29 +37,21 @@ pub struct Spawn {
 }
 
 impl Spawn {
-    /// Starts it as the leader of a new process group, with every signal at its default. `descriptors` become its
-    /// 0, 1, 2 and so on. The caller must reap it.
-    pub fn start(&self, descriptors: &[BorrowedFd], _: &SpawnLock) -> io::Result<Pid> {
-        // One that has a low number itself could be overwritten before its turn to be copied.
-        let lowest_safe = descriptors.len() as RawFd;
-        let mut sources: Vec<RawFd> = descriptors.iter().map(AsRawFd::as_raw_fd).collect();
-        let mut copies = Vec::new();
-        for (source, descriptor) in sources.iter_mut().zip(descriptors).filter(|(source, _)| **source < lowest_safe) {
-            let copy = fcntl_dupfd_cloexec(descriptor, lowest_safe)?;
-            *source = copy.as_raw_fd();
-            copies.push(copy);
+    /// Starts it as the leader of a new process group, with every signal at its default. `streams` become its stdin,
+    /// stdout and stderr. The caller must reap it.
+    pub fn start(&self, streams: [BorrowedFd; 3], _: &SpawnLock) -> io::Result<Pid> {
+        // A host that has closed one of its own streams hands out that low number, which copying could overwrite.
+        let has_low_number = streams.iter().any(|stream| stream.as_raw_fd() <= libc::STDERR_FILENO);
+        if has_low_number || (self.cwd.is_some() && ADD_CHDIR.is_none()) {
+            return self.spawn_through_std(streams);
         }
-        if self.cwd.is_some() && ADD_CHDIR.is_none() { self.fork_and_exec(sources) } else { self.posix_spawn(&sources) }
-    }
-
-    fn posix_spawn(&self, sources: &[RawFd]) -> io::Result<Pid> {
         let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
         // SAFETY: each object is used only between its `init` and its `destroy`, and does not move.
         unsafe {
             check(libc::posix_spawn_file_actions_init(actions))?;
             let outcome = check(libc::posix_spawnattr_init(attributes)).and_then(|()| {
-                let outcome = self.posix_spawn_with(sources, actions, attributes);
+                let outcome = self.posix_spawn(streams, actions, attributes);
                 libc::posix_spawnattr_destroy(attributes);
                 outcome
             });
@@ -71,9 +62,9 @@ impl Spawn {
 
     /// # Safety
     /// `actions` and `attributes` must be initialised.
-    unsafe fn posix_spawn_with(
+    unsafe fn posix_spawn(
         &self,
-        sources: &[RawFd],
+        streams: [BorrowedFd; 3],
         actions: *mut posix_spawn_file_actions_t,
         attributes: *mut posix_spawnattr_t,
     ) -> io::Result<Pid> {
@@ -83,8 +74,8 @@ impl Spawn {
         let mut pid = 0;
         // SAFETY: `signals` is filled before each use. The strings and both null-ended lists outlive the calls.
         unsafe {
-            for (target, &source) in (0..).zip(sources) {
-                check(libc::posix_spawn_file_actions_adddup2(actions, source, target))?;
+            for (target, stream) in (0..).zip(streams) {
+                check(libc::posix_spawn_file_actions_adddup2(actions, stream.as_raw_fd(), target))?;
             }
             if let (Some(cwd), Some(add_chdir)) = (&self.cwd, *ADD_CHDIR) {
                 check(add_chdir(actions, cwd.as_ptr()))?;
@@ -104,25 +95,16 @@ impl Spawn {
         Ok(Pid::from_raw(pid).expect("a child's id is positive"))
     }
 
-    /// The slow way, for a C library whose `posix_spawn` cannot change folder.
-    fn fork_and_exec(&self, sources: Vec<RawFd>) -> io::Result<Pid> {
+    /// For the rare cases that std knows how to handle, if need be by forking.
+    fn spawn_through_std(&self, streams: [BorrowedFd; 3]) -> io::Result<Pid> {
         let mut command = process::Command::new(os_str(&self.argv[0]));
         command.args(self.argv[1..].iter().map(|arg| os_str(arg))).env_clear().process_group(0);
         command.envs(self.envp.iter().filter_map(|variable| variable.to_str().ok()?.split_once('=')));
         if let Some(cwd) = &self.cwd {
             command.current_dir(os_str(cwd));
         }
-        // SAFETY: between fork and exec this calls only `dup2`, which is async-signal-safe, and allocates nothing.
-        unsafe {
-            command.pre_exec(move || {
-                for (target, &source) in (0..).zip(&sources) {
-                    if libc::dup2(source, target) == -1 {
-                        return Err(io::Error::last_os_error());
-                    }
-                }
-                Ok(())
-            });
-        }
+        let [stdin, stdout, stderr] = streams.map(|stream| stream.try_clone_to_owned());
+        command.stdin(stdin?).stdout(stdout?).stderr(stderr?);
         Ok(Pid::from_child(&command.spawn()?))
     }
 }
@@ -148,28 +130,25 @@ mod tests {
 
     use super::*;
 
-    /// What a shell writes to descriptor 3, when `start` is given one pipe for all four.
-    fn report(start: impl Fn(&Spawn, [BorrowedFd; 4], &SpawnLock) -> io::Result<Pid>) -> String {
-        let argv = [c"/bin/sh", c"-c", c"kill -0 -$$ && echo $(pwd) $NAME >&3"].map(CString::from).into();
+    /// What a shell prints about itself, when `start` starts it.
+    fn report(start: impl Fn(&Spawn, [BorrowedFd; 3], &SpawnLock) -> io::Result<Pid>) -> String {
+        let argv = [c"/bin/sh", c"-c", c"kill -0 -$$ && echo $(pwd) $NAME"].map(CString::from).into();
         let spawn = Spawn { argv, envp: vec![c"NAME=a=b".into()], cwd: Some(c"/usr".into()) };
         let spawn_lock = SpawnLock::acquire();
         let (reader, writer) = io::pipe().unwrap();
-        let pid = start(&spawn, [writer.as_fd(); 4], &spawn_lock).unwrap();
+        let pid = start(&spawn, [writer.as_fd(); 3], &spawn_lock).unwrap();
         drop((writer, spawn_lock));
         waitpid(Some(pid), WaitOptions::empty()).unwrap();
         io::read_to_string(reader).unwrap()
     }
 
     #[test]
-    fn a_child_gets_its_group_folder_variables_and_descriptors() {
-        assert_eq!(report(|spawn, descriptors, spawn_lock| spawn.start(&descriptors, spawn_lock)), "/usr a=b\n");
+    fn a_child_gets_its_own_group_its_folder_and_its_variables() {
+        assert_eq!(report(Spawn::start), "/usr a=b\n");
     }
 
     #[test]
-    fn the_slow_way_gives_it_the_same() {
-        let start = |spawn: &Spawn, descriptors: [BorrowedFd; 4], _: &SpawnLock| {
-            spawn.fork_and_exec(descriptors.map(|descriptor| descriptor.as_raw_fd()).into())
-        };
-        assert_eq!(report(start), "/usr a=b\n");
+    fn through_std_it_gets_the_same() {
+        assert_eq!(report(|spawn, streams, _| spawn.spawn_through_std(streams)), "/usr a=b\n");
     }
 }

@@ -12,6 +12,7 @@ const RECHECK: Duration = Duration::from_millis(50);
 static TAKEN: Mutex<bool> = Mutex::new(false);
 static RELEASED: Condvar = Condvar::new();
 
+/// Held while a child and its pipes are made. Unlike a mutex, a wait for it can be given up.
 pub struct SpawnLock(());
 
 impl SpawnLock {

@@ -6,6 +6,7 @@ use std::{fmt, io};
 use rustix::io::Errno;
 
 use super::os::MAX_ARGUMENT_BYTES;
+use crate::text::shortened;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -28,11 +29,9 @@ pub enum StartFailure {
     ContainsNul(CommandPart),
     #[error("{part} is too long: {bytes} bytes, where the system allows {MAX_ARGUMENT_BYTES}")]
     TooLong { part: CommandPart, bytes: usize },
-    #[error("the secret is too long: {bytes} bytes do not fit in a pipe")]
-    SecretTooLong { bytes: usize },
-    #[error("the working folder (cwd) '{:.1024}' {}", .path.to_string_lossy(), describe_folder_error(.error))]
+    #[error("the working folder (cwd) '{}' {}", shortened(&.path.to_string_lossy()), describe_folder_error(.error))]
     WorkingFolder { path: PathBuf, error: io::Error },
-    #[error("its working folder (cwd) is relative, and this process's own working folder has been deleted")]
+    #[error("the working folder (cwd) is relative, and this process's own working folder is gone")]
     HostFolderGone,
     /// The system refused to start the program, or to give us what supervising it takes.
     #[error("{}", describe_system_error(.0))]
@@ -84,7 +83,7 @@ impl fmt::Display for CommandPart {
         match self {
             Self::Program => formatter.write_str("the binary path"),
             Self::Argument(index) => write!(formatter, "args[{index}]"),
-            Self::Variable(name) => write!(formatter, "the environment variable {name:.100}"),
+            Self::Variable(name) => write!(formatter, "the environment variable {}", shortened(name)),
             Self::WorkingFolder => formatter.write_str("the working folder (cwd)"),
         }
     }

@@ -9,7 +9,7 @@ use super::lock;
 type Work = Box<dyn FnOnce() + Send>;
 
 /// Starting a thread is a tenth of a short call, so a few that have finished wait for more.
-const MOST_SPARE: usize = 4;
+const MAX_SPARE: usize = 4;
 
 static SPARE: Mutex<Vec<Sender<Work>>> = Mutex::new(Vec::new());
 
@@ -28,7 +28,7 @@ fn serve(first: Work) {
     for work in [first].into_iter().chain(more) {
         work();
         let mut spare = lock(&SPARE);
-        if spare.len() == MOST_SPARE {
+        if spare.len() == MAX_SPARE {
             return;
         }
         spare.push(sender.clone());

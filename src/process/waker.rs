@@ -1,3 +1,5 @@
+//! Interrupting a wait from another thread.
+
 use std::sync::{Arc, Mutex, Weak};
 
 use super::lock;

@@ -9,10 +9,10 @@ use std::ptr;
 
 use libc::{c_int, proc_bsdinfo};
 use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
-use rustix::io::{ioctl_fionbio, read, write};
+use rustix::io::{Errno, ioctl_fionbio, read, write};
 use rustix::process::Pid;
 
-use super::members::Process;
+use super::table::Process;
 
 /// `kern.argmax`. One argument has no smaller limit of its own.
 pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
@@ -21,13 +21,16 @@ pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 /// This flag closes every descriptor that the child is not expressly given.
 pub const SPAWN_FLAGS: c_int = libc::POSIX_SPAWN_CLOEXEC_DEFAULT;
 
-/// Nothing cheap tells which process holds a pipe, so a child is unguarded for the instant in which it starts.
+/// See `guardian.sh`. Only `ps` shows an environment here, so orphans are missed if the guardian cannot fork even after
+/// it has killed the groups. Nothing cheap tells which process holds a pipe, so a child is unguarded for the instant in
+/// which it starts.
 pub const GUARDIAN_FUNCTIONS: &str = r#"
 marked() {
   ps -xEww -o pid=,command= | while read -r pid rest; do
     case $rest in (*" $1"*) echo "$pid" ;; esac
   done
 }
+kill_marked_no_fork() { :; }
 writing_to() { :; }
 "#;
 
@@ -43,10 +46,12 @@ impl WakeFd {
     }
 
     pub fn notify(&self) {
+        // It fails only when the pipe is full, and it is then readable already.
         let _ = write(&self.1, &[1]);
     }
 
     pub fn clear(&self) {
+        // It fails only when there is nothing to clear.
         let _ = read(&self.0, &mut [0; 512]);
     }
 }
@@ -76,6 +81,11 @@ pub fn nameless_file() -> io::Result<File> {
     tempfile::tempfile().or_else(|_| tempfile::tempfile_in("/tmp"))
 }
 
+/// Orphans always go to launchd here.
+pub fn adopts_orphans() -> bool {
+    false
+}
+
 pub fn process_ids() -> io::Result<Vec<Pid>> {
     let list = |ids: &mut [c_int]| {
         let buffer = if ids.is_empty() { ptr::null_mut() } else { ids.as_mut_ptr().cast() };
@@ -97,8 +107,16 @@ pub fn process(pid: Pid) -> io::Result<Option<Process>> {
         let written = libc::proc_pidinfo(pid.as_raw_pid(), libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size);
         (written, info.assume_init())
     };
+    if written != size {
+        let error = io::Error::last_os_error();
+        return if matches!(Errno::from_io_error(&error), Some(Errno::SRCH | Errno::PERM)) {
+            Ok(None)
+        } else {
+            Err(error)
+        };
+    }
     let id = |raw: u32| Pid::from_raw(raw.try_into().ok()?);
-    Ok(id(info.pbi_pgid).filter(|_| written == size).map(|group| Process {
+    Ok(id(info.pbi_pgid).map(|group| Process {
         pid,
         parent: id(info.pbi_ppid),
         group,
@@ -107,15 +125,19 @@ pub fn process(pid: Pid) -> io::Result<Option<Process>> {
     }))
 }
 
-/// The arguments and variables that a process started with, separated by NUL.
-pub fn environment(pid: Pid) -> io::Result<Vec<u8>> {
+/// The arguments and variables that a process started with, separated by NUL. `None` if it is gone or hidden.
+pub fn environment(pid: Pid) -> io::Result<Option<Vec<u8>>> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.as_raw_pid()];
     let mut block = vec![0_u8; MAX_ARGUMENT_BYTES];
     let mut length = block.len();
     // SAFETY: `name` has three items and `block` has `length` bytes, which is the most that the call writes.
     if unsafe { libc::sysctl(name.as_mut_ptr(), 3, block.as_mut_ptr().cast(), &mut length, ptr::null_mut(), 0) } != 0 {
-        return Err(io::Error::last_os_error());
+        // XNU says EINVAL for a process that is gone or another user's, and EIO for one whose memory it cannot read.
+        let error = io::Error::last_os_error();
+        let is_hidden =
+            matches!(Errno::from_io_error(&error), Some(Errno::INVAL | Errno::IO | Errno::SRCH | Errno::PERM));
+        return if is_hidden { Ok(None) } else { Err(error) };
     }
     block.truncate(length);
-    Ok(block)
+    Ok(Some(block))
 }

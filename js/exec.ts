@@ -1,15 +1,11 @@
+import { addon, type Callback } from "./addon.js";
+import { ExecError } from "./generated/errors.js";
 import type { SafeExecResult } from "./generated/exec.js";
-import { type Host, host } from "./host.js";
-import { awaitJob, type Callback, type Job, native } from "./native.js";
+import { host } from "./host.js";
+import { awaitJob } from "./job.js";
+import { checkSignal } from "./options.js";
 
 type Captured = [stdout: string, stderr: string, status: number];
-
-interface Addon {
-  checkBinary(path: string, purpose: string): void;
-  minimalEnv(host: Host): string;
-  execBlocking(call: unknown[]): Captured;
-  execStart(call: unknown[], aborted: boolean, done: Callback<Captured>): Job;
-}
 
 /** A child's whole environment. Variables that are `undefined` are left out. */
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -19,13 +15,13 @@ type Environment = Readonly<Record<string, string | undefined>>;
  * `purpose` names the program in that error.
  */
 export function resolveBinaryPath(path: string, purpose: string): string {
-  native<Addon>().checkBinary(path, String(purpose));
+  addon().checkBinary(path, String(purpose));
   return path;
 }
 
 /** An environment with no secrets: `PATH` (this Node's folder, `/usr/bin` and `/bin`), `HOME` and `USER`. */
 export function minimalEnv(): Record<string, string> {
-  return JSON.parse(native<Addon>().minimalEnv(host()));
+  return JSON.parse(addon().minimalEnv(host()));
 }
 
 /**
@@ -40,7 +36,7 @@ export function execSafe(
   cwd?: string,
   input?: string,
 ): SafeExecResult {
-  return result(native<Addon>().execBlocking([bin, ...asText(args, env), timeoutMs, cwd, input]));
+  return result(addon().execBlocking([bin, args, env, timeoutMs, cwd, input]));
 }
 
 /**
@@ -56,19 +52,10 @@ export async function execSafeAsync(
   cwd?: string,
   signal?: AbortSignal,
 ): Promise<SafeExecResult> {
-  const call = [bin, ...asText(args, env), timeoutMs, cwd, input];
-  return result(await awaitJob<Captured>((aborted, done) => native<Addon>().execStart(call, aborted, done), signal));
+  checkSignal(signal, ExecError);
+  const start = (aborted: boolean, done: Callback<Captured>) =>
+    addon().execStart([bin, args, env, timeoutMs, cwd, input], aborted, done);
+  return result(await awaitJob(start, signal));
 }
 
 const result = ([stdout, stderr, status]: Captured): SafeExecResult => ({ stdout, stderr, status });
-
-/** Untyped callers pass numbers and booleans, which `node:child_process` prints. Rust refuses other types. */
-function asText(args: unknown, env: unknown): [args: unknown, env: unknown] {
-  const text = (value: unknown): unknown =>
-    typeof value === "number" || typeof value === "boolean" ? `${value}` : value;
-  const isRecord = typeof env === "object" && env !== null && !Array.isArray(env);
-  return [
-    Array.isArray(args) ? args.map(text) : args,
-    isRecord ? Object.fromEntries(Object.entries(env).map(([name, value]) => [name, text(value)])) : env,
-  ];
-}

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { getEventListeners } from "node:events";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import * as api from "@titan-design/agent-dispatch";
@@ -131,6 +131,42 @@ for (const [form, exec] of Object.entries(FORMS)) {
       await assert.rejects(async () => api[form]("/usr/bin/env", [], undefined, LONG), failure(ExecError, /env/));
     });
 
+    test("prints numbers and booleans, and reads an array behind a Proxy", async () => {
+      const args = new Proxy(["-c", 'echo "$1 $2 $N"', "sh", 1.5, true], {});
+      assert.equal((await exec("/bin/sh", args, { env: { N: 7 } })).stdout, "1.5 true 7\n");
+    });
+
+    test("refuses an environment that would read as empty, and a huge sparse array", async () => {
+      for (const env of [new Map([["A", "b"]]), new Set(["A"]), Promise.resolve({ A: "b" }), [["A", "b"]], "A=b"]) {
+        await assert.rejects(exec("/usr/bin/env", [], { env }), failure(ExecError, /invalid env/));
+      }
+      await assert.rejects(exec("/bin/echo", new Array(2 ** 32 - 1)), failure(ExecError, /invalid args/));
+    });
+
+    test("quotes no huge path whole", async () => {
+      const huge = `/${"x".repeat(100_000)}`;
+      const isShort = (error) => error instanceof ExecError && error.message.length < 1000;
+      await assert.rejects(exec(huge, []), isShort);
+      await assert.rejects(exec("/bin/echo", [], { cwd: huge }), isShort);
+      assert.throws(() => api.resolveBinaryPath(huge, "tool"), isShort);
+    });
+
+    test("needs the host's folder only for a relative cwd", async (t) => {
+      const folder = scratch(t);
+      process.chdir(folder);
+      t.after(() => process.chdir(projectRoot));
+      rmdirSync(folder);
+      assert.equal((await exec("/bin/echo", ["ran"])).stdout, "ran\n");
+      assert.equal((await sh("pwd", { cwd: "/" })).stdout, "/\n");
+      await assert.rejects(sh("pwd", { cwd: "sub" }), failure(ExecError, /own working folder is gone$/));
+    });
+
+    test("gives the child the default action for the signals that Node ignores", async () => {
+      for (const signal of ["PIPE", "XFSZ"]) {
+        await assert.rejects(sh(`ulimit -c 0; kill -${signal} $$`), failure(ExecError, new RegExp(`SIG${signal}$`)));
+      }
+    });
+
     test("passes on no descriptor of its own but the three streams", {
       skip: process.platform !== "linux",
     }, async () => {
@@ -168,6 +204,15 @@ test("a signal that has aborted starts nothing", async (t) => {
   const cwd = scratch(t);
   const call = execSafeAsync("/bin/sh", ["-c", ": > ran"], ENV, LONG, undefined, cwd, AbortSignal.abort());
   await assert.rejects(call, failure(ExecAbortedError, /was not started: aborted$/));
+  assert.equal(existsSync(join(cwd, "ran")), false);
+});
+
+test("a signal that is no signal is refused, and nothing starts", async (t) => {
+  const cwd = scratch(t);
+  for (const signal of [new AbortController(), {}, "abort", 1, new EventTarget()]) {
+    const call = execSafeAsync("/bin/sh", ["-c", ": > ran"], ENV, LONG, undefined, cwd, signal);
+    await assert.rejects(call, failure(ExecError, /^invalid signal: expected an AbortSignal$/));
+  }
   assert.equal(existsSync(join(cwd, "ran")), false);
 });
 

@@ -3,19 +3,13 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { asRoot, report, strangerId } from "../stress/support.mjs";
 import { eventually, isRunning, pidFrom, scratch } from "../support/index.mjs";
 import { childrenOf, isGuardian, startHost } from "./support.mjs";
 
 const PRELUDE = `const env = { PATH: "/usr/bin:/bin" };
 const sh = (script, timeoutMs, cwd) => api.execSafeAsync("/bin/sh", ["-c", script], env, timeoutMs, undefined, cwd);`;
 const STUBBORN = JSON.stringify("trap '' TERM; sleep 600 & echo $! > grandchild; echo $$ > child; wait");
-const needsRoot = { skip: process.platform !== "linux" || process.getuid() !== 0 ? "needs root on Linux" : false };
-
-async function report(host) {
-  const { status, stdout, stderr } = await host.done;
-  assert.equal(status, 0, stderr);
-  return JSON.parse(stdout);
-}
 
 async function startStubborn(t, call, options) {
   const cwd = scratch(t);
@@ -25,8 +19,8 @@ async function startStubborn(t, call, options) {
 
 const allGone = (pids) => eventually(() => !pids.some(isRunning));
 
-/** Loads the addon, then becomes a user id that has no account and no other process. */
-const AS_STRANGER = `api.minimalEnv(); process.chdir("/"); process.setuid(40_000 + (process.pid % 20_000));`;
+/** Loads the addon, then becomes a user of its own. */
+const AS_STRANGER = `api.minimalEnv(); process.chdir("/"); process.setuid(${strangerId()});`;
 
 test("a host that is killed takes its children's groups with it", async (t) => {
   for (const call of ["await sh(script, 0, cwd)", 'api.execSafe("/bin/sh", ["-c", script], env, 0, cwd)']) {
@@ -141,14 +135,14 @@ test("running out of descriptors is an ExecError, and passes", async (t) => {
   ]);
 });
 
-test("running out of processes is an ExecError, and passes", needsRoot, async (t) => {
+test("running out of processes is an ExecError, and passes", asRoot, async (t) => {
   assert.deepEqual(await report(startHost(t, AS_STRANGER + STARVE, { limits: "prlimit --pid $$ --nproc=40" })), [
     "ExecError: /bin/sleep could not be started: out of processes or threads (EAGAIN)",
     "recovered\n",
   ]);
 });
 
-test("a user with no account gets an environment without USER", needsRoot, async (t) => {
+test("a user with no account gets an environment without USER", asRoot, async (t) => {
   const source = 'process.env.HOME = "/home/x"; console.log(JSON.stringify(Object.keys(api.minimalEnv())));';
   assert.deepEqual(await report(startHost(t, AS_STRANGER + source)), ["PATH", "HOME"]);
 });

@@ -7,7 +7,7 @@ use napi_derive::napi;
 
 use super::channel::Callback;
 use super::job::{self, Job};
-use super::read::read;
+use super::read::{Printable, read};
 use crate::error::{Class, Result};
 use crate::process::{self, Command, Exec, ExecFailure, ExecOutput, KillScope, Timeout, Waker};
 
@@ -28,11 +28,13 @@ type Arguments<'env> = (Unknown<'env>, Unknown<'env>, Unknown<'env>, Unknown<'en
 
 fn read_exec((bin, args, env, timeout, cwd, input): Arguments) -> Result<Exec> {
     let class = Class::ExecError;
-    let env: IndexMap<String, String> = read(env, "env", class)?;
+    // Untyped callers pass numbers and booleans, which `node:child_process` prints.
+    let env: IndexMap<String, Printable> = read(env, "env", class)?;
+    let args: Vec<Printable> = read(args, "args", class)?;
     let command = Command {
         program: read(bin, "binary path", class)?,
-        args: read(args, "args", class)?,
-        env: env.into_iter().collect(),
+        args: args.into_iter().map(|Printable(arg)| arg).collect(),
+        env: env.into_iter().map(|(name, Printable(value))| (name, value)).collect(),
         cwd: read(cwd, "cwd", class)?,
         scope: KillScope::Group,
     };

@@ -4,7 +4,6 @@
 //! kept in a nameless file that both share. So telling it costs one write, never blocks, and outlives the guardian
 //! itself, which is replaced if it dies.
 
-use super::shortage::retry_for;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::fs::File;

@@ -14,7 +14,23 @@ use crate::process::{Child, Command, Exit, Scope, Waker};
 /// Asked often, perhaps from several threads. Long work ends as soon as it says true.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
 
+/// Fails as [`io::ErrorKind::Interrupted`] once `stop` says true.
+pub fn heed(stop: Stop) -> io::Result<()> {
+    if stop() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+}
+
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+
+const ONLY_LOOK: [(&str, &str); 5] = [
+    // Do not refresh the index.
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    // Do not fetch a missing object, which runs a program that the config names. Git before 2.45 knows only the second.
+    ("GIT_NO_LAZY_FETCH", "1"),
+    ("GIT_ALLOW_PROTOCOL", "none"),
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
+    // All output is read at the end.
+    ("GIT_FLUSH", "0"),
+];
 
 /// A work tree and its git folders, as real paths.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,11 +87,20 @@ pub struct Git {
 impl Git {
     /// `None` if `PATH` has no git.
     pub fn find(env: &IndexMap<String, String>) -> Option<Self> {
-        let program = which::which_in("git", env.get("PATH"), "/").ok()?;
+        Self::find_where(env, |_| true)
+    }
+
+    /// The first git on `PATH` whose real path `is_trusted`. `npm run` puts a folder of the project's first on `PATH`,
+    /// where an agent could leave a program of that name.
+    pub fn find_where(env: &IndexMap<String, String>, is_trusted: impl Fn(&Path) -> bool) -> Option<Self> {
+        let mut programs = which::which_in_all("git", env.get("PATH"), "/").ok()?;
+        let program = programs.find(|program| {
+            program.is_absolute() && is_trusted(program) && program.canonicalize().is_ok_and(|real| is_trusted(&real))
+        })?;
         let mut env = env.clone();
-        // Looking must not write the index or fetch.
-        env.insert("GIT_OPTIONAL_LOCKS".into(), "0".into());
-        env.insert("GIT_NO_LAZY_FETCH".into(), "1".into());
+        // The others name a repository, an index or a trace file, as they do for a host that a git hook started.
+        env.retain(|name, _| !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG_") || name == "GIT_EXEC_PATH");
+        env.extend(ONLY_LOOK.map(|(name, value)| (name.to_owned(), value.to_owned())));
         Some(Self { program, env })
     }
 
@@ -85,8 +110,33 @@ impl Git {
         git
     }
 
+    /// This git without the system's, the user's and the environment's config.
+    pub fn without_config(&self) -> Self {
+        let mut git = self.clone();
+        git.env.retain(|name, _| !name.starts_with("GIT_CONFIG_"));
+        git.with_variable("GIT_CONFIG_GLOBAL", "/dev/null")
+            .with_variable("GIT_CONFIG_NOSYSTEM", "1")
+            .with_variable("GIT_ATTR_NOSYSTEM", "1")
+    }
+
+    /// The file that git reads under `name` in the user's config folder, such as `ignore`.
+    pub fn user_file(&self, name: &str) -> Option<PathBuf> {
+        let folder = |variable: &str| self.env.get(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let config = folder("XDG_CONFIG_HOME").or_else(|| Some(folder("HOME")?.join(".config")))?;
+        Some(config.join("git").join(name))
+    }
+
     /// Runs git in `folder` and gives its stdout. Being stopped is [`io::ErrorKind::Interrupted`].
     pub fn output(&self, folder: &Path, args: &[&str], input: &[u8], stop: Stop) -> io::Result<Vec<u8>> {
+        self.run(folder, args, input, &[Exit::Status(0)], stop)
+    }
+
+    /// [`Self::output`] for a command that exits with 1 when nothing matches, such as `check-ignore`.
+    pub fn matches(&self, folder: &Path, args: &[&str], input: &[u8], stop: Stop) -> io::Result<Vec<u8>> {
+        self.run(folder, args, input, &[Exit::Status(0), Exit::Status(1)], stop)
+    }
+
+    fn run(&self, folder: &Path, args: &[&str], input: &[u8], good: &[Exit], stop: Stop) -> io::Result<Vec<u8>> {
         // A file monitor is a program that the repository's config names.
         let all_args = ["-c", "core.fsmonitor=false"].iter().chain(args);
         let command = Command {
@@ -102,9 +152,7 @@ impl Git {
         child.close_stdin();
         let mut stdout = Vec::new();
         let exit = loop {
-            if stop() {
-                return Err(io::ErrorKind::Interrupted.into());
-            }
+            heed(stop)?;
             child.pump(Some(Instant::now() + STOP_CHECK_INTERVAL));
             stdout.append(&mut child.stdout);
             if let Some(exit) = child.exit() {
@@ -113,7 +161,7 @@ impl Git {
         };
         child.drain();
         stdout.append(&mut child.stdout);
-        if exit == Exit::Status(0) {
+        if good.contains(&exit) {
             return Ok(stdout);
         }
         let stderr = String::from_utf8_lossy(&child.stderr);

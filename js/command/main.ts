@@ -1,3 +1,3 @@
 #!/usr/bin/env node
 // The `agent-dispatch` command.
-console.log(require("../package.json").version);
+console.log(require(`${__dirname}/../package.json`).version);

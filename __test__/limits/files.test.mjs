@@ -16,6 +16,8 @@ test("a file reads the same however it is laid out", (t) => {
   for (const text of [
     pretty.replaceAll("\n", "\r\n"),
     pretty.replaceAll("\n", "\r"),
+    Buffer.from(`\ufeff${pretty}`, "utf16le"),
+    pretty.replace("{", '{ "$schema": "./limits.schema.json",'),
     `\n\n${pretty.replaceAll("  ", "\t")}  \n`,
     pretty.replace('"version": 1', '"version": 1.0').replace("80", "8e1"),
     pretty.replace('"main"', '"m\\u0061in"').replaceAll("/", "\\/"),
@@ -34,7 +36,8 @@ test("a file is read afresh on every call", (t) => {
 test("a repeated key keeps its first place and its last value", (t) => {
   const good = JSON.stringify(pool());
   const text = `{"version":2,"pools":{"a":0,"b":${good},"c":${good},"a":${good},"\\u0062":0},"version":1}`;
-  const { limits, closedPools } = loadLimits(fileHolding(t, text));
+  const { limits, closedPools, repeatedKeys } = loadLimits(fileHolding(t, text));
+  assert.deepEqual(repeatedKeys, ["pools.a", "pools.b", "version"]);
   assert.deepEqual([Object.keys(limits.pools), Object.keys(closedPools)], [["a", "c"], ["b"]]);
 });
 
@@ -62,7 +65,7 @@ for (const [content, fault] of [
   ['{ "a": NaN }', "line 1, column 8: JSON has no NaN or Infinity"],
   ['{ "a": -Infinity }', "line 1, column 9: JSON has no NaN or Infinity"],
   [" \n", "the file is empty"],
-  [Buffer.from("\ufeff{}", "utf16le"), "it seems to be UTF-16; save it as UTF-8"],
+  [Buffer.from("{}", "utf16le"), "it seems to be UTF-16 with no byte order mark, or UTF-32; save it as UTF-8"],
 ]) {
   test(`bad JSON is explained: ${fault}`, (t) => {
     const file = fileHolding(t, content);
@@ -87,7 +90,7 @@ test("a file that cannot be read gives the system's code", (t) => {
   );
 });
 
-test("a file of 16 MiB is read, and a larger one is refused unread", (t) => {
+test("a file of 16 MiB is read, and a larger one is refused", (t) => {
   const file = fileHolding(t, pretty.padEnd(16 * MIB));
   assert.deepEqual(loadLimits(file), parsedBlock());
   for (const size of [16 * MIB + 1, 8192 * MIB]) {

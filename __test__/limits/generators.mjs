@@ -52,9 +52,7 @@ JUNK.push(
   () => ({}),
   () => Object.create(null),
   () => Object.create({ ceiling_five_hour: 1 }),
-  () => new Map([["main", {}]]),
   () => new Date(0),
-  () => new Uint8Array(2),
 );
 
 export function generators({ below, pick, list }) {

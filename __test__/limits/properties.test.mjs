@@ -186,7 +186,7 @@ const PROPERTIES = {
     writeFileSync(file, `{"limits":1, "other": ${text},\r\n"limits":${text}}`);
     const outcomes = [() => loadLimits(file, { key: "limits" }), () => parseLimits(JSON.parse(text))].map((read) => {
       // A reason names the first fault, and only JavaScript puts keys such as "7" first.
-      const { limits: block, ...faults } = parsedOrRefused(read) ?? {};
+      const { limits: block, repeatedKeys: _, ...faults } = parsedOrRefused(read) ?? {};
       return [block, JSON.stringify(block), Object.values(faults).map(Object.keys)];
     });
     assert.deepEqual(...outcomes);

@@ -53,3 +53,5 @@ export function fileHolding(t, content) {
   writeFileSync(path, content);
   return path;
 }
+
+export const reading = (changes) => ({ fiveHour: 0, sevenDay: 0, at: now, ...changes });

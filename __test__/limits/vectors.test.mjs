@@ -67,6 +67,8 @@ function replay({ fn, args, expect, throws }, file) {
     });
   }
   const [actual, expected] = [run(), revive(expect)];
+  // The recorded package did not look for repeated keys.
+  if (fn === "loadLimits") delete actual.repeatedKeys;
   assert.deepEqual(actual, reword(expected, actual));
   if (expected?.closedPools) assert.deepEqual(namesInOrder(actual), namesInOrder(expected));
 }

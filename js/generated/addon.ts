@@ -8,6 +8,7 @@ export type Callback<T> = (failure: string | null, value: T) => void;
 
 /** The addon's functions. An `unknown` argument is the caller's own value, which Rust checks. */
 export interface Addon {
+  admit(halves: Uint32Array, text: Uint8Array): string | number;
   agentChatEnv(host: unknown, identity: unknown): string;
   answerRun(session: External<"Session">, id: number, answer: unknown): void;
   answers(
@@ -28,6 +29,8 @@ export interface Addon {
   buildRetireArgs(name: unknown, force: unknown): string;
   buildSpawnArgs(request: unknown): string;
   checkBinary(path: unknown, purpose: string): void;
+  checkLimits(halves: Uint32Array, text: Uint8Array): string | number;
+  checkLimitsStrictly(halves: Uint32Array, text: Uint8Array): string | number;
   checkoutFile(options: unknown, path: unknown): string | null;
   checkoutGitState(options: unknown, taskId: unknown, now: string, host: unknown): string;
   checkoutHas(options: unknown, path: unknown): boolean;
@@ -86,6 +89,7 @@ export interface Addon {
   fenceAround(label: unknown, text: unknown): [string, string];
   fetchRunMessages(session: External<"Session">): string;
   formatEvent(event: unknown): string | null;
+  grantFromAnswer(halves: Uint32Array, text: Uint8Array): string | number;
   harnessCapabilities(config: unknown): string;
   harnessStatus(
     config: unknown,
@@ -96,6 +100,8 @@ export interface Addon {
   ): External<"Job">;
   installedProfilesDir(host: unknown): string;
   lastJsonBody(text: unknown): [number, number] | null;
+  liftKey(halves: Uint32Array, text: Uint8Array): string | number;
+  liftQuestion(halves: Uint32Array, text: Uint8Array): string | number;
   limitsReport(
     plan: unknown,
     ledger: unknown,
@@ -107,6 +113,7 @@ export interface Addon {
   listAgents(context: [unknown, unknown, boolean, Callback<never>], bin: unknown, list: unknown): External<"Job">;
   listLineage(context: [unknown, unknown, boolean, Callback<never>], bin: unknown): External<"Job">;
   listenToRun(session: External<"Session">, bell: Callback<never> | null | undefined): void;
+  loadLimits(halves: Uint32Array, text: Uint8Array): string | number;
   message(
     context: [unknown, unknown, boolean, Callback<never>],
     bin: unknown,
@@ -122,10 +129,17 @@ export interface Addon {
     park: unknown,
   ): External<"Job">;
   parseAgentRows(stdout: unknown): [string[], Int32Array];
+  parseLimits(halves: Uint32Array, text: Uint8Array): string | number;
+  pickPool(halves: Uint32Array, text: Uint8Array): string | number;
   planSliceExcerpt(plan: unknown, slice: unknown): string | null;
   prefixLintMessage(violations: unknown): string;
   promptRun(session: External<"Session">, prompt: unknown, options: unknown, aborted: boolean): void;
+  readGrants(halves: Uint32Array, text: Uint8Array): string | number;
   receivesMessages(presence: unknown): boolean;
+  resolveCapacity(halves: Uint32Array, text: Uint8Array): string | number;
+  resolveLimits(halves: Uint32Array, text: Uint8Array): string | number;
+  resolvePace(halves: Uint32Array, text: Uint8Array): string | number;
+  resolveShepherd(halves: Uint32Array, text: Uint8Array): string | number;
   resume(
     context: [unknown, unknown, boolean, Callback<never>],
     bin: unknown,

@@ -108,6 +108,7 @@ export const paceSchema = z.strictObject({
 
 /** A limits block as it is written. */
 export const limitsSchema = z.strictObject({
+  $schema: z.string().optional(),
   version: z.literal(1),
   defaults: z
     .strictObject({

@@ -1,25 +1,25 @@
 // Generated from Rust by `npm run generate`. Do not edit.
 // biome-ignore-all lint/suspicious/noConstEnum: tsc inlines them into the hot loops, and no entry exports them
-// biome-ignore-all lint/suspicious/noDuplicateEnumValues: Layout holds unrelated constants
 
 export const enum Kind {
   Undefined = 0,
   Null = 1,
   Other = 2,
-  Boolean = 3,
-  Text = 4,
-  Word = 5,
-  Number = 6,
-  Array = 7,
-  Object = 8,
-  Instance = 9,
-  Record = 10,
+  Opaque = 3,
+  TooDeep = 4,
+  Boolean = 5,
+  Text = 6,
+  Word = 7,
+  Number = 8,
+  Array = 9,
+  Object = 10,
+  Instance = 11,
+  Record = 12,
 }
 
 export const enum Layout {
   KindBits = 4,
-  MapWords = 7,
-  MaxDepth = 7,
+  MaxDepth = 8,
   MaxCells = 4000000,
 }
 
@@ -86,9 +86,23 @@ export const WORDS: readonly string[] = [
   "override",
   "grant",
   "seat",
-  "seatLimits",
-  "seatClosed",
-  "parsed",
+  "grants",
+  "answeredQuestions",
+  "reading",
+  "fiveHour",
+  "sevenDay",
+  "at",
+  "resetsAt",
+  "started",
+  "humanActiveAt",
+  "spentToday",
+  "spentThisRun",
+  "fiveHourResetsAt",
+  "maxReadingAgeMs",
+  "headroom",
+  "inBand",
+  "refused",
+  "severity",
   "now",
   "knownConfigDirs",
   "knownProfiles",
@@ -100,6 +114,77 @@ export const WORDS: readonly string[] = [
   "source",
   "unset",
   "present",
+];
+
+/** The key of every field of every shape. */
+export const FIELD_KEYS: readonly string[] = [
+  "$schema",
+  "ask",
+  "band_fallback",
+  "brief_gate",
+  "buffer_points",
+  "build_load5",
+  "capacity",
+  "ceiling_five_hour",
+  "closedPools",
+  "closedProfiles",
+  "closedSeats",
+  "config_dir",
+  "context_tokens",
+  "decision",
+  "defaults",
+  "dispatch_five_hour_points",
+  "dispatch_seven_day_points",
+  "finish_hours_before_reset",
+  "funds",
+  "hand_reserve",
+  "human_uses",
+  "ignoredOverrides",
+  "ignoredSections",
+  "implementers",
+  "index",
+  "lift",
+  "limits",
+  "load5",
+  "max_agents",
+  "max_concurrent",
+  "max_worktrees_per_repo",
+  "mode",
+  "overflow_pool",
+  "overrides",
+  "pace",
+  "per_day_points",
+  "per_run_points",
+  "pick_margin_five_hour",
+  "pool",
+  "pools",
+  "present_ceiling_five_hour",
+  "present_within_minutes",
+  "profiles",
+  "question",
+  "reason",
+  "repeatedKeys",
+  "reserve_seven_day",
+  "reserve_slots",
+  "reserve_worktrees",
+  "review",
+  "seats",
+  "shepherd",
+  "sonnet_band_points",
+  "spawn_gate",
+  "until",
+  "version",
+];
+
+/** The keys under which an object is a map of names. */
+export const MAP_KEYS: readonly string[] = [
+  "closedPools",
+  "closedProfiles",
+  "closedSeats",
+  "funds",
+  "pools",
+  "profiles",
+  "seats",
 ];
 
 /** `object[WORDS[index]] = value`, but several times faster, since V8 learns each store by itself. */
@@ -292,45 +377,87 @@ export function storeWord(object: Record<string, unknown>, index: number, value:
       object.seat = value;
       break;
     case 62:
-      object.seatLimits = value;
+      object.grants = value;
       break;
     case 63:
-      object.seatClosed = value;
+      object.answeredQuestions = value;
       break;
     case 64:
-      object.parsed = value;
+      object.reading = value;
       break;
     case 65:
-      object.now = value;
+      object.fiveHour = value;
       break;
     case 66:
-      object.knownConfigDirs = value;
+      object.sevenDay = value;
       break;
     case 67:
-      object.knownProfiles = value;
+      object.at = value;
       break;
     case 68:
-      object.kind = value;
+      object.resetsAt = value;
       break;
     case 69:
-      object.message = value;
+      object.started = value;
       break;
     case 70:
-      object.expired_override = value;
+      object.humanActiveAt = value;
       break;
     case 71:
-      object.deprecated_key = value;
+      object.spentToday = value;
       break;
     case 72:
-      object.value = value;
+      object.spentThisRun = value;
       break;
     case 73:
-      object.source = value;
+      object.fiveHourResetsAt = value;
       break;
     case 74:
-      object.unset = value;
+      object.maxReadingAgeMs = value;
       break;
     case 75:
+      object.headroom = value;
+      break;
+    case 76:
+      object.inBand = value;
+      break;
+    case 77:
+      object.refused = value;
+      break;
+    case 78:
+      object.severity = value;
+      break;
+    case 79:
+      object.now = value;
+      break;
+    case 80:
+      object.knownConfigDirs = value;
+      break;
+    case 81:
+      object.knownProfiles = value;
+      break;
+    case 82:
+      object.kind = value;
+      break;
+    case 83:
+      object.message = value;
+      break;
+    case 84:
+      object.expired_override = value;
+      break;
+    case 85:
+      object.deprecated_key = value;
+      break;
+    case 86:
+      object.value = value;
+      break;
+    case 87:
+      object.source = value;
+      break;
+    case 88:
+      object.unset = value;
+      break;
+    case 89:
       object.present = value;
       break;
   }
@@ -351,9 +478,9 @@ export function readRecord(index: number, tape: { read(): unknown }): object | u
         pick_margin_five_hour: tape.read(),
         present_ceiling_five_hour: tape.read(),
         present_within_minutes: tape.read(),
+        per_run_points: tape.read(),
         pool: tape.read(),
         config_dir: tape.read(),
-        per_run_points: tape.read(),
         lift: tape.read(),
         band_fallback: tape.read(),
         context_tokens: tape.read(),

@@ -5,6 +5,10 @@
  */
 export type Limits = {
   /**
+   * Where an editor finds the JSON Schema. Nothing else reads it.
+   */
+  $schema?: string | undefined;
+  /**
    * The version of the format.
    */
   version: 1;
@@ -83,7 +87,7 @@ export type LimitsDefaults = {
    */
   human_uses?: boolean | undefined;
   /**
-   * The five-hour ceiling while that person is present. Clamped to 0 to 100.
+   * The five-hour ceiling while a person is present. Clamped to 0 to 100.
    */
   present_ceiling_five_hour?: number | undefined;
   /**
@@ -249,7 +253,7 @@ export type SeatLimits = {
    */
   pools?: Array<string> | undefined;
   /**
-   * The seven-day points that one run may spend. Deprecated in favour of `pace`.
+   * The seven-day points that one run of the seat may spend. Deprecated in favour of `pace`.
    */
   per_run_points?: number | undefined;
   /**
@@ -455,13 +459,17 @@ export type ParsedLimits = {
    */
   closedSeats: Record<string, string>;
   /**
-   * The invalid overrides. They change nothing, even where they would have tightened a limit.
+   * The invalid overrides. `resolveLimits` ignores them, and `admit` stays closed while there are any.
    */
   ignoredOverrides: Array<IgnoredEntry>;
   /**
    * Why each invalid section is ignored. These close nothing.
    */
   ignoredSections: Partial<Record<LimitsSection, string>>;
+  /**
+   * The keys that the file wrote more than once, such as `pools.main.lift`, if any. Only `loadLimits` can tell.
+   */
+  repeatedKeys?: Array<string> | undefined;
 };
 
 /**
@@ -548,7 +556,7 @@ export type GrantsFile = {
 export type ResolveResult =
   | {
       /**
-       * The block has limits for this input. Compare them with a usage reading before spending.
+       * The block has limits for this input. It does not mean that there is room to spend: ask `admit`.
        */
       open: true;
       /**
@@ -568,7 +576,7 @@ export type ResolveResult =
     };
 
 /**
- * The limits for one pool, profile and seat at one moment, each within its bounds.
+ * The limits for one pool, profile and seat at one moment, each within its bounds. A `null` cap is no cap.
  */
 export type ResolvedLimits = {
   /**
@@ -576,15 +584,15 @@ export type ResolvedLimits = {
    */
   human_uses: boolean;
   /**
-   * The percentage of the five-hour window at which new work stops.
+   * The percentage of the five-hour window at which new work stops. Clamped to 0 to 100.
    */
   ceiling_five_hour: number;
   /**
-   * The percentage of the seven-day window to leave unspent.
+   * The percentage of the seven-day window to leave unspent. Clamped to 0 to 100.
    */
   reserve_seven_day: number;
   /**
-   * The seven-day points that one day may spend, or `null` for no cap.
+   * The seven-day points that one day may spend. Deprecated in favour of `pace`.
    */
   per_day_points: number | null;
   /**
@@ -604,13 +612,17 @@ export type ResolvedLimits = {
    */
   pick_margin_five_hour: number;
   /**
-   * The five-hour ceiling while a person is present.
+   * The five-hour ceiling while a person is present. Clamped to 0 to 100.
    */
   present_ceiling_five_hour: number;
   /**
    * How recent, in minutes, their last activity must be for them to count as present.
    */
   present_within_minutes: number;
+  /**
+   * The seven-day points that one run of the seat may spend. Deprecated in favour of `pace`.
+   */
+  per_run_points: number | null;
   /**
    * The pool's name.
    */
@@ -619,10 +631,6 @@ export type ResolvedLimits = {
    * The account's Claude config folder.
    */
   config_dir: string;
-  /**
-   * The seven-day points that one run of the seat may spend, or `null` for no cap.
-   */
-  per_run_points: number | null;
   /**
    * The pool's lift as written, or `null`.
    */
@@ -684,6 +692,93 @@ export type LimitsFindingKind =
   | "unknown_config_dir"
   | "clamped"
   | "deprecated_key";
+
+/**
+ * A finding of the strict check.
+ */
+export type StrictFinding = {
+  /**
+   * What sort of thing it is.
+   */
+  kind: LimitsFindingKind | StrictFindingKind;
+  /**
+   * Where it is and what is wrong.
+   */
+  message: string;
+  /**
+   * Whether it must be mended.
+   */
+  severity: FindingSeverity;
+};
+
+/**
+ * The sorts of finding that only the strict check makes.
+ */
+export type StrictFindingKind =
+  | "repeated_key"
+  | "unknown_seat"
+  | "empty_selector"
+  | "empty_override"
+  | "invalid_config_dir"
+  | "shadowed"
+  | "liftable_freeze";
+
+/**
+ * An `error` is a part of the block that cannot do what it was written for. A `warning` may be meant.
+ */
+export type FindingSeverity = "error" | "warning";
+
+/**
+ * A dispatch may start.
+ */
+export type Admission = {
+  /**
+   * The pool's limits now.
+   */
+  limits: ResolvedLimits;
+  /**
+   * The points left before each limit.
+   */
+  headroom: Headroom;
+  /**
+   * Whether either headroom is at most `sonnet_band_points`. If so, use the profile in `limits.band_fallback`.
+   */
+  inBand: boolean;
+};
+
+/**
+ * The points left in each window, after charging the dispatches in `started`.
+ */
+export type Headroom = {
+  /**
+   * Before the five-hour ceiling.
+   */
+  fiveHour: number;
+  /**
+   * Before the seven-day reserve.
+   */
+  sevenDay: number;
+};
+
+/**
+ * Why nothing may start on a pool.
+ */
+export type GateRefusal = {
+  /**
+   * The first test that failed.
+   */
+  code: GateCode;
+  /**
+   * The figures, and the layer that set the limit.
+   */
+  reason: string;
+};
+
+/**
+ * The gate's tests, in the order they are made. Only `pickPool` gives `margin`.
+ */
+export type GateCode =
+  "config" | "closed" | "no_reading" | "five_hour" | "seven_day" | "per_run" | "per_day" | "margin";
 
 /**
  * One value from a section, with where it came from.

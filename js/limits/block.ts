@@ -3,13 +3,16 @@ import type {
   Grant,
   LimitsBlock,
   LimitsFinding,
+  LimitsOverride,
   ParsedLimits,
   ResolvedCapacity,
   ResolvedPace,
   ResolvedShepherd,
   ResolveResult,
+  StrictFinding,
 } from "../generated/limits.js";
-import { callWithTape, epochMs } from "./tape.js";
+import { Layout } from "../generated/limits-tape.js";
+import { callWithTape, epochMs, fitsOnTape, isMap, optionalEpochMs } from "./tape.js";
 
 /** The spawn to find limits for. */
 export interface ResolveInput {
@@ -37,6 +40,8 @@ export interface CheckOptions {
   knownConfigDirs?: readonly string[] | undefined;
   /** The profiles that exist. If given, a mention of any other is a finding. */
   knownProfiles?: readonly string[] | undefined;
+  /** Gives each finding a `severity`, and adds the slips that leave a block valid but change what it means. */
+  strict?: boolean | undefined;
 }
 
 /**
@@ -44,58 +49,62 @@ export interface CheckOptions {
  * @throws LimitsConfigError for any other fault.
  */
 export function parseLimits(raw: unknown): ParsedLimits {
-  return callWithTape("parseLimits", raw);
+  return callWithTape("parseLimits", [raw]);
 }
 
-/** The limits for one spawn, or the reason that it may not start. It reads no usage: compare the limits with your own. */
+/** The limits for one spawn, or the reason that it has none. To decide whether it may start, call `admit`. */
 export function resolveLimits(parsed: ParsedLimits, input: ResolveInput): ResolveResult {
-  const { defaults, pools, profiles, seats, overrides = [] } = blockOf(parsed);
-  const { pool, profile, seat, grants, answeredQuestions, fiveHourResetsAt } = input;
-  const places = callWithTape<number[]>("overridesForPool", [pool, overrides.map((override) => override?.pools)]);
-  // The fields of `Request` in src/limits/resolve.rs, in order. Their keys would add a sixth to the time.
-  return callWithTape("resolveLimits", [
-    epochMs(input.now),
-    pool,
-    profile ?? undefined,
-    seat ?? undefined,
-    defaults,
-    entryOf(pools, pool),
-    entryOf(profiles, profile),
-    entryOf(seats, seat),
-    entryOf(parsed.closedPools, pool),
-    entryOf(parsed.closedProfiles, profile),
-    entryOf(parsed.closedSeats, seat),
-    places.map((place) => overrides[place]),
-    grants ?? undefined,
-    Array.isArray(grants) ? Array.from(grants, (grant) => answeredQuestions?.has(grant?.question) === true) : undefined,
-    fiveHourResetsAt === undefined ? undefined : epochMs(fiveHourResetsAt),
-  ]);
+  const { defaults, pools, profiles, seats, overrides } = blockOf(parsed);
+  const spawn = spawnOf(input);
+  const { profile, seat } = spawn;
+  const pool = input?.pool;
+  // Rust would give the same answer for the whole block. Sending only what bears on this spawn is far quicker.
+  const excerpt = {
+    limits: {
+      version: 1,
+      defaults,
+      pools: only(pools, pool),
+      funds: NO_ENTRIES,
+      profiles: only(profiles, profile),
+      seats: only(seats, seat),
+      overrides: NO_ITEMS,
+    },
+    closedPools: only(parsed.closedPools, pool),
+    closedProfiles: only(parsed.closedProfiles, profile),
+    closedSeats: only(parsed.closedSeats, seat),
+    ignoredOverrides: NO_ITEMS,
+  };
+  const resetsAt = optionalEpochMs(input?.fiveHourResetsAt);
+  return callWithTape("resolveLimits", [pool, spawn, resetsAt, excerpt, withoutOtherPools(overrides, pool)]);
 }
 
 /**
  * Everything in a block that its owner should look at: closed entries, expired overrides, unknown names and so on.
  * @throws TypeError unless `now` is a valid `Date`.
  */
-export function checkLimits(parsed: ParsedLimits, options: CheckOptions): LimitsFinding[] {
-  const { now, knownConfigDirs, knownProfiles } = options;
-  return callWithTape("checkLimits", { parsed, now: epochMs(now), knownConfigDirs, knownProfiles });
+export function checkLimits(parsed: ParsedLimits, options: CheckOptions & { strict: true }): StrictFinding[];
+export function checkLimits(parsed: ParsedLimits, options: CheckOptions & { strict?: false }): LimitsFinding[];
+export function checkLimits(parsed: ParsedLimits, options: CheckOptions): LimitsFinding[] | StrictFinding[];
+export function checkLimits(parsed: ParsedLimits, options: CheckOptions): LimitsFinding[] | StrictFinding[] {
+  const { now, knownConfigDirs, knownProfiles, strict } = options ?? {};
+  const check = strict ? "checkLimitsStrictly" : "checkLimits";
+  return callWithTape(check, [parsed, epochMs(now), knownConfigDirs, knownProfiles]);
 }
 
 /** The host's capacity, with the settings of `seat` if it is named and valid. */
 export function resolveCapacity(parsed: ParsedLimits, seat?: string): ResolvedCapacity {
   const { capacity, seats } = blockOf(parsed);
-  const request = { capacity, seatLimits: entryOf(seats, seat), seatClosed: entryOf(parsed.closedSeats, seat) };
-  return callWithTape("resolveCapacity", request);
+  return callWithTape("resolveCapacity", [capacity, [only(seats, seat), only(parsed.closedSeats, seat)], seat]);
 }
 
 /** The shepherd's limits. */
 export function resolveShepherd(parsed: ParsedLimits): ResolvedShepherd {
-  return callWithTape("resolveShepherd", blockOf(parsed).shepherd);
+  return callWithTape("resolveShepherd", [blockOf(parsed).shepherd]);
 }
 
 /** The pace section, with its gaps filled from `PACE_DEFAULTS`. */
 export function resolvePace(parsed: ParsedLimits): ResolvedPace {
-  return callWithTape("resolvePace", blockOf(parsed).pace);
+  return callWithTape("resolvePace", [blockOf(parsed).pace]);
 }
 
 function blockOf(parsed: ParsedLimits): LimitsBlock {
@@ -103,6 +112,45 @@ function blockOf(parsed: ParsedLimits): LimitsBlock {
   return parsed.limits;
 }
 
-function entryOf<T>(map: Record<string, T> | undefined, name: string | undefined): T | undefined {
-  return typeof name === "string" && map != null && Object.hasOwn(map, name) ? map[name] : undefined;
+// The helpers below only leave things out. A value of the wrong type crosses as it is, for Rust to refuse.
+
+const NO_ENTRIES = {};
+const NO_ITEMS: unknown[] = [];
+
+/** `map` with no entry but the one called `name`. */
+function only(map: unknown, name: unknown): unknown {
+  if (map === undefined || typeof name !== "string") return NO_ENTRIES;
+  if (!isMap(map)) return map;
+  return Object.hasOwn(map, name) && map[name] !== undefined ? { [name]: map[name] } : NO_ENTRIES;
+}
+
+function withoutOtherPools(overrides: LimitsOverride[] | undefined, pool: string): unknown {
+  if (overrides === undefined) return NO_ITEMS;
+  if (!fitsOnTape(overrides)) return overrides;
+  const kept = [];
+  let namesSeen = 0;
+  for (const override of overrides) {
+    const pools = override?.pools;
+    if (Array.isArray(pools)) {
+      // Overrides that share one long list would otherwise take time without bound.
+      namesSeen += pools.length;
+      if (namesSeen > Layout.MaxCells) return overrides;
+      if (pools.findIndex((name) => name === pool || typeof name !== "string") === -1) continue;
+    }
+    kept.push(override);
+  }
+  return kept;
+}
+
+/** `Spawn` of src/limits/resolve.rs. Of `answeredQuestions`, which only grows, just the grants' own questions cross. */
+export function spawnOf(input: Omit<ResolveInput, "pool">) {
+  const { now, profile, seat, grants, answeredQuestions } = input ?? {};
+  const spawn = { now: epochMs(now), profile: profile ?? undefined, seat: seat ?? undefined };
+  if (grants == null) return spawn;
+  if (!fitsOnTape(grants) || typeof answeredQuestions?.has !== "function") {
+    return { ...spawn, grants, answeredQuestions: answeredQuestions ?? undefined };
+  }
+  const questions = grants.map((grant) => grant?.question);
+  const answered = questions.filter((question) => typeof question === "string" && answeredQuestions.has(question));
+  return { ...spawn, grants, answeredQuestions: answered };
 }

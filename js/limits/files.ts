@@ -1,5 +1,6 @@
 import { LimitsConfigError } from "../generated/errors.js";
 import type { GrantsFile, ParsedLimits } from "../generated/limits.js";
+import { checkOptions, messageOf } from "../options.js";
 import { callWithTape } from "./tape.js";
 
 /** Where in a file its limits block is. */
@@ -13,8 +14,8 @@ export interface LoadLimitsOptions {
  * @throws LimitsBlockMissingError if the file has no block under `key`.
  * @throws LimitsConfigError if the file cannot be read, is not JSON, or its block is refused.
  */
-export function loadLimits(path: string | URL, { key }: LoadLimitsOptions = {}): ParsedLimits {
-  return readFile("loadLimits", path, key);
+export function loadLimits(path: string | URL, options?: LoadLimitsOptions): ParsedLimits {
+  return readFile("loadLimits", path, checkOptions(options, TypeError).key);
 }
 
 /**
@@ -27,7 +28,7 @@ export function readGrants(path: string | URL): GrantsFile {
 
 function readFile<T>(reader: "loadLimits" | "readGrants", path: string | URL, key?: string): T {
   try {
-    return callWithTape(reader, { path: typeof path === "string" ? path : pathOf(path), key });
+    return callWithTape(reader, [typeof path === "string" ? path : pathOf(path), key]);
   } catch (error) {
     const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
     if (cause?.errno !== undefined) cause.code = require("node:util").getSystemErrorName(cause.errno);
@@ -39,6 +40,6 @@ function pathOf(url: URL): string {
   try {
     return require("node:url").fileURLToPath(url);
   } catch (cause) {
-    throw new LimitsConfigError(`cannot read ${String(url)}: ${(cause as Error).message}`, { cause });
+    throw new LimitsConfigError(`cannot read a path that is no string or file URL: ${messageOf(cause)}`, { cause });
   }
 }

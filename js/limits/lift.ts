@@ -36,7 +36,7 @@ export interface LiftAnswer {
  * @throws RangeError for an Invalid Date.
  */
 export function liftKey(pool: string, resetsAt: Date): string {
-  return callWithTape("liftKey", { pool, resetsAt: isoText(resetsAt) });
+  return callWithTape("liftKey", [windowOf(pool, resetsAt)]);
 }
 
 /** The question to ask when a pool has reached its ceiling and has a higher lift, or `null` if there is none to ask. */
@@ -48,27 +48,30 @@ export function liftQuestion(input: {
   /** The keys of the windows already asked about. It is not changed. */
   asked: ReadonlySet<string>;
 }): LiftQuestion | null {
-  const { limits, reading, asked } = input;
-  const question = callWithTape<Omit<LiftQuestion, "resetsAt"> | null>("liftQuestion", {
-    pool: limits.pool,
-    ceiling: limits.ceiling_five_hour,
-    lift: limits.lift ?? undefined,
-    fiveHour: reading.fiveHour,
-    resetsAt: isoText(reading.resetsAt),
-  });
-  if (question === null || asked.has(question.key)) return null;
-  const { pool, key, liftTo, text } = question;
-  return { pool, key, resetsAt: reading.resetsAt, liftTo, text };
+  const { limits, reading, asked } = input ?? {};
+  if (typeof asked?.has !== "function") throw new TypeError("invalid input: asked: expected a Set");
+  const window = windowOf(limits?.pool, reading?.resetsAt);
+  // `asked` only grows, so no more than this window's key crosses.
+  const keys = window.resetsAt === undefined ? [] : [callWithTape<string>("liftKey", [window])];
+  const question = callWithTape<Pick<LiftQuestion, "key" | "liftTo" | "text"> | null>("liftQuestion", [
+    window,
+    { ceiling_five_hour: limits?.ceiling_five_hour, lift: limits?.lift ?? undefined },
+    reading?.fiveHour,
+    keys.filter((key) => asked.has(key)),
+  ]);
+  if (question === null) return null;
+  const { key, liftTo, text } = question;
+  return { pool: limits.pool, key, resetsAt: reading.resetsAt, liftTo, text };
 }
 
 /** The grant that a yes gives, lasting until the window ends, or `null` for any other answer. */
-export function grantFromAnswer(question: LiftQuestion, { questionId, answer }: LiftAnswer): Grant | null {
-  const { pool, liftTo, resetsAt } = question;
-  return callWithTape("grantFromAnswer", { pool, liftTo, resetsAt: isoText(resetsAt), questionId, answer });
+export function grantFromAnswer(question: LiftQuestion, answer: LiftAnswer): Grant | null {
+  const reply = { questionId: answer?.questionId, answer: answer?.answer };
+  return callWithTape("grantFromAnswer", [windowOf(question?.pool, question?.resetsAt), question?.liftTo, reply]);
 }
 
-/** A valid `Date` in ISO form. */
-function isoText(date: unknown): string | undefined {
-  const time = epochMs(date);
-  return Number.isNaN(time) ? undefined : new Date(time).toISOString();
+/** `UsageWindow` of src/limits/lift.rs. */
+function windowOf(pool: string, resetsAt: Date): { pool: string; resetsAt: string | undefined } {
+  const time = epochMs(resetsAt);
+  return { pool, resetsAt: Number.isNaN(time) ? undefined : new Date(time).toISOString() };
 }

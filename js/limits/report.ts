@@ -1,15 +1,15 @@
+import { addon } from "../addon.js";
 import type { LimitsLedger, LimitsPlanInput, LimitsReport } from "../generated/limits-report.js";
-import { native } from "../native.js";
+import { checkFunction } from "../options.js";
+import { epochMs } from "./tape.js";
 
 /** Gives the moment of a report. */
 export type LimitsClock = () => Date;
 
-interface ReportAddon {
-  limitsReport(plan: unknown, ledger: unknown, iso: string, epochMs: number, parse: typeof Date.parse): string;
-}
-
 /** What holds each seat back, from one planning pass and the claim ledger. `clock` is called once. */
 export function limitsReport(plan: LimitsPlanInput, ledger: LimitsLedger, clock: LimitsClock): LimitsReport {
-  const now = clock();
-  return JSON.parse(native<ReportAddon>().limitsReport(plan, ledger, now.toISOString(), now.getTime(), Date.parse));
+  checkFunction(clock, TypeError, "clock");
+  const now = epochMs(clock());
+  if (Number.isNaN(now)) throw new RangeError("limitsReport: clock did not give a valid Date");
+  return JSON.parse(addon().limitsReport(plan, ledger, new Date(now).toISOString(), now, Date.parse));
 }

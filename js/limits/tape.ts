@@ -1,25 +1,13 @@
-// Carries values to Rust and back as an array of numbers and their text. src/limits/tape/mod.rs gives the layout.
+// Carries values to Rust and back as an array of numbers and their text. src/node/limits/tape/mod.rs gives the layout.
+import { type Addon, addon } from "../addon.js";
 import { LimitsConfigError } from "../generated/errors.js";
-import { Kind, Layout, readRecord, storeWord, WORDS } from "../generated/limits-tape.js";
-import { native } from "../native.js";
+import { FIELD_KEYS, Kind, Layout, MAP_KEYS, readRecord, storeWord, WORDS } from "../generated/limits-tape.js";
 import { encodeWtf8, MAX_BYTES_PER_UNIT } from "./wtf8.js";
 
-type TapeFunction =
-  | "parseLimits"
-  | "loadLimits"
-  | "readGrants"
-  | "overridesForPool"
-  | "resolveLimits"
-  | "checkLimits"
-  | "resolveCapacity"
-  | "resolveShepherd"
-  | "resolvePace"
-  | "liftKey"
-  | "liftQuestion"
-  | "grantFromAnswer";
-
-/** Each gives the text of its answer, or the number of cells that the answer needs. */
-type TapeAddon = Record<TapeFunction, (halves: Uint32Array, bytes: Uint8Array) => string | number>;
+/** The addon's functions that take a tape. Each gives the text of its answer, or the number of cells that it needs. */
+type TapeFunction = {
+  [Name in keyof Addon]: Parameters<Addon[Name]> extends [Uint32Array, Uint8Array] ? Name : never;
+}[keyof Addon];
 
 type Fields = Record<string, unknown>;
 
@@ -29,6 +17,7 @@ const MAX_KEPT_BYTES = 8 << 20;
 
 const inheritedNames = new Set(Object.getOwnPropertyNames(Object.prototype));
 const wordIndexes = new Map(WORDS.map((word, index) => [word, index]));
+const isMapWord = WORDS.map((word) => MAP_KEYS.includes(word));
 /** For each word, the one that came after it last time. Entries are alike, so this spares most look-ups. */
 const followers = new Uint16Array(WORDS.length);
 
@@ -84,6 +73,7 @@ class Tape {
     else if (value === null) this.push(Kind.Null, 0);
     else if (typeof value === "boolean") this.push(Kind.Boolean, value ? 1 : 0);
     else if (typeof value !== "object") this.push(Kind.Other, 0);
+    else if (depth >= Layout.MaxDepth) this.push(Kind.TooDeep, 0);
     else if (Array.isArray(value)) this.writeArray(value, depth + 1);
     else this.writeShape(value as Fields, depth + 1);
   }
@@ -107,18 +97,18 @@ class Tape {
     const index = WORDS[guess] === key ? guess : wordIndexes.get(key);
     if (index === undefined) {
       this.writeText(key);
-      return false;
+      return MAP_KEYS.includes(key);
     }
     followers[this.lastWord] = index;
     this.lastWord = index;
     this.push(Kind.Word, index);
-    return index < Layout.MapWords;
+    return isMapWord[index] as boolean;
   }
 
   writeArray(items: unknown[], depth: number): void {
+    if (items.length > Layout.MaxCells) throw tooLarge();
     const start = this.at;
     this.push(Kind.Array, 0);
-    if (depth > Layout.MaxDepth) return;
     let length = 0;
     for (; length < items.length; length += 1) this.write(items[length], depth);
     this.close(start, Kind.Array, length);
@@ -127,9 +117,9 @@ class Tape {
   /** Inherited fields count, as they do for zod. */
   writeShape(shape: Fields, depth: number): void {
     const start = this.at;
-    const kind = isPlain(shape) ? Kind.Object : Kind.Instance;
+    const kind = isPlain(shape) ? Kind.Object : Symbol.toStringTag in shape ? Kind.Opaque : Kind.Instance;
     this.push(kind, 0);
-    if (depth > Layout.MaxDepth) return;
+    if (kind === Kind.Opaque) return;
     const fields = kind === Kind.Object ? shape : fieldsOf(shape);
     let length = 0;
     for (const key in fields) {
@@ -209,7 +199,12 @@ class Tape {
   }
 }
 
-function isMap(value: unknown): value is Fields {
+/** Whether `value` is an array short enough to cross. Walking a sparse one of any length would take minutes. */
+export function fitsOnTape(value: unknown): value is readonly unknown[] {
+  return Array.isArray(value) && value.length <= Layout.MaxCells;
+}
+
+export function isMap(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value) && isPlain(value);
 }
 
@@ -223,10 +218,9 @@ function isPlain(value: object): boolean {
 /** An instance's properties, with those that its class provides through getters. */
 function fieldsOf(instance: Fields): Fields {
   const fields: Fields = Object.create(null);
-  if (ArrayBuffer.isView(instance) && instance.byteLength > Layout.MaxCells / 2) throw tooLarge();
   for (const key in instance) fields[key] = instance[key];
-  for (const word of WORDS) {
-    if (word in instance && !(word in fields) && typeof instance[word] !== "function") fields[word] = instance[word];
+  for (const key of FIELD_KEYS) {
+    if (key in instance && !(key in fields) && typeof instance[key] !== "function") fields[key] = instance[key];
   }
   return fields;
 }
@@ -234,15 +228,15 @@ function fieldsOf(instance: Fields): Fields {
 // A getter may call back into this module while its owner is being written, so a tape in use is never lent again.
 let idle: Tape | undefined;
 
-/** Calls one of Rust's limits functions. The answer shares nothing with `value`, and Rust's `None` is `null`. */
-export function callWithTape<T>(name: TapeFunction, value: unknown): T {
-  const call = native<TapeAddon>()[name];
+/** Calls a function of src/node/limits/calls.rs. The answer shares nothing with `args`, and Rust's `None` is `null`. */
+export function callWithTape<T>(name: TapeFunction, args: unknown[]): T {
+  const call = addon()[name];
   const tape = idle ?? new Tape();
   idle = undefined;
   for (;;) {
     tape.at = 0;
     tape.byteCount = 0;
-    tape.write(value, 0);
+    tape.write(args, 0);
     const answer = call(tape.halves, tape.bytes);
     if (typeof answer === "string") {
       tape.at = 0;
@@ -263,4 +257,8 @@ export function epochMs(date: unknown): number {
   } catch {
     return Number.NaN;
   }
+}
+
+export function optionalEpochMs(date: unknown): number | undefined {
+  return date === undefined ? undefined : epochMs(date);
 }

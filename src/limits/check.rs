@@ -7,18 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::fault::js_number;
 use super::field::{Field, Written};
-use super::parse::{LimitsBlock, ParsedLimits};
-use super::tape::{Node, UnknownKeys};
-use super::value::{Entry, Name, Str};
-use crate::error::{Class, Result};
+use super::parse::{IgnoredEntry, LimitsBlock, ParsedLimits};
+use super::value::{Map, Name, Str};
 
+/// What to check a block against. A list that is `None` is not checked.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request {
-    parsed: ParsedLimits,
-    now: Entry<f64>,
-    known_config_dirs: Option<HashSet<Str>>,
-    known_profiles: Option<HashSet<Str>>,
+pub struct CheckOptions {
+    /// Milliseconds since 1970.
+    pub now: f64,
+    pub known_config_dirs: Option<HashSet<Str>>,
+    pub known_profiles: Option<HashSet<Str>>,
 }
 
 /// Something in a block that its owner should look at.
@@ -32,7 +31,7 @@ pub struct LimitsFinding {
 }
 
 /// The sorts of finding.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum LimitsFindingKind {
@@ -52,24 +51,32 @@ pub enum LimitsFindingKind {
 
 use LimitsFindingKind as Kind;
 
-pub fn check(request: Node) -> Result<Vec<LimitsFinding>> {
-    let invalid = |why: &dyn Display| Class::TypeError.error(format!("checkLimits: {why}"));
-    let Request { parsed, now, known_config_dirs, known_profiles } =
-        request.read(UnknownKeys::Ignored).map_err(|fault| invalid(&fault))?;
-    let now = now.0.map_err(|_| invalid(&"now is not a valid Date"))?;
-
+pub fn check(parsed: &ParsedLimits, options: &CheckOptions) -> Vec<LimitsFinding> {
     let mut findings = Findings(Vec::new());
-    findings.left_out(&parsed);
-    findings.expired_overrides(&parsed.limits, now);
-    findings.unknown_pools(&parsed);
-    if let Some(known) = &known_profiles {
+    findings.left_out(parsed);
+    findings.expired_overrides(&parsed.limits, options.now);
+    findings.unknown_pools(parsed);
+    if let Some(known) = &options.known_profiles {
         findings.unknown_profiles(&parsed.limits, known);
     }
-    if let Some(known) = &known_config_dirs {
+    if let Some(known) = &options.known_config_dirs {
         findings.unknown_config_dirs(&parsed.limits, known);
     }
     findings.numbers(&parsed.limits);
-    Ok(findings.0)
+    findings.0
+}
+
+/// The names of a block's pools or seats, valid or not.
+pub(super) fn names_in<'a, T>(valid: &'a Map<T>, closed: &'a Map<Str>) -> HashSet<&'a Str> {
+    valid.iter().map(|(name, _)| name).chain(closed.iter().map(|(name, _)| name)).collect()
+}
+
+pub(super) fn ignored_override(ignored: &IgnoredEntry) -> String {
+    format!("overrides[{}] is ignored: {}", ignored.index.0, ignored.reason.as_prose())
+}
+
+pub(super) fn unknown_pool(place: &dyn Display, pool: &Str) -> String {
+    format!("{place} names pool {pool}, which has no limits")
 }
 
 struct Findings(Vec<LimitsFinding>);
@@ -86,11 +93,11 @@ impl Findings {
             (Kind::InvalidSeat, "seat", &parsed.closed_seats),
         ] {
             for (name, why) in closed.iter() {
-                self.add(kind, format!("{noun} {name} is closed: {why}"));
+                self.add(kind, format!("{noun} {name} is closed: {}", why.as_prose()));
             }
         }
         for ignored in &parsed.ignored_overrides {
-            self.add(Kind::IgnoredOverride, format!("overrides[{}] is ignored: {}", ignored.index.0, ignored.reason));
+            self.add(Kind::IgnoredOverride, ignored_override(ignored));
         }
         for (kind, section, why) in [
             (Kind::IgnoredSection, "capacity", &parsed.ignored_sections.capacity),
@@ -98,13 +105,13 @@ impl Findings {
             (Kind::InvalidPace, "pace", &parsed.ignored_sections.pace),
         ] {
             if let Some(why) = why {
-                self.add(kind, format!("{section} is ignored, so its fields stay unset: {why}"));
+                self.add(kind, format!("{section} is ignored, so its fields stay unset: {}", why.as_prose()));
             }
         }
     }
 
     fn expired_overrides(&mut self, block: &LimitsBlock, now: f64) {
-        for expired in block.overrides.iter().filter(|change| change.until.epoch_ms <= now) {
+        for expired in block.overrides.iter().filter(|change| !change.is_live(now)) {
             let message =
                 format!("override for decision {} expired at {}; delete it", *expired.decision, expired.until);
             self.add(Kind::ExpiredOverride, message);
@@ -113,11 +120,10 @@ impl Findings {
 
     fn unknown_pools(&mut self, parsed: &ParsedLimits) {
         let block = &parsed.limits;
-        let valid = block.pools.iter().map(|(name, _)| name);
-        let known: HashSet<&Str> = valid.chain(parsed.closed_pools.iter().map(|(name, _)| name)).collect();
+        let known = names_in(&block.pools, &parsed.closed_pools);
         let mut look_up = |place: &dyn Display, pool: &Str| {
             if !known.contains(pool) {
-                self.add(Kind::UnknownPool, format!("{place} names pool {pool}, which has no limits"));
+                self.add(Kind::UnknownPool, unknown_pool(place, pool));
             }
         };
         for (fund, pools) in block.funds.iter() {
@@ -209,8 +215,9 @@ fn each_written_number(block: &LimitsBlock, mut visit: impl FnMut(Place, Written
     }
 }
 
+/// Where in a block a value is written, as a message names it.
 #[derive(Clone, Copy)]
-enum Place<'a> {
+pub(super) enum Place<'a> {
     Defaults,
     Pool(&'a Str),
     Profile(&'a Str),
@@ -229,5 +236,59 @@ impl Display for Place<'_> {
             Self::Seat(name) => write!(formatter, "seats.{name}"),
             Self::Override(decision) => write!(formatter, "override {}", **decision),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::limits::samples::{AT_NOW, NOW, block, freeze, pool, typed};
+
+    fn messages(changes: Value, mut options: Value) -> Vec<String> {
+        options["now"] = json!(NOW);
+        check(&block(changes), &typed(options)).into_iter().map(|finding| finding.message).collect()
+    }
+
+    #[test]
+    fn a_live_override_is_no_finding_and_one_that_ends_now_has_expired() {
+        let overrides = [freeze(json!({})), freeze(json!({ "until": AT_NOW, "decision": "old" }))];
+        let expected = format!("override for decision old expired at {AT_NOW}; delete it");
+        assert_eq!(messages(json!({ "overrides": overrides }), json!({})), [expected]);
+    }
+
+    #[test]
+    fn an_ignored_override_keeps_its_place_as_written() {
+        let found = messages(json!({ "overrides": [freeze(json!({})), 7] }), json!({}));
+        assert!(matches!(&found[..], [only] if only.starts_with("overrides[1] is ignored: ")));
+    }
+
+    #[test]
+    fn a_closed_pool_is_not_also_unknown() {
+        let found = messages(json!({ "pools": { "main": 7 }, "funds": { "all": ["main", "gone"] } }), json!({}));
+        assert_eq!(found[1..], ["funds.all names pool gone, which has no limits"]);
+    }
+
+    #[test]
+    fn profiles_are_checked_only_against_a_list_that_was_given() {
+        let changes = json!({ "profiles": { "a": { "band_fallback": "b" } } });
+        assert!(messages(changes.clone(), json!({})).is_empty());
+        let found = messages(changes, json!({ "knownProfiles": ["a"] }));
+        assert_eq!(found, ["profiles.a.band_fallback names unknown profile b"]);
+    }
+
+    #[test]
+    fn clamped_numbers_come_before_deprecated_keys() {
+        let pools = json!({ "main": pool(json!({ "ceiling_five_hour": 1e21 })) });
+        let found = messages(json!({ "defaults": { "per_day_points": 1 }, "pools": pools }), json!({}));
+        assert_eq!(found[0], "pools.main.ceiling_five_hour 1e+21 is clamped to 100");
+        assert!(found[1].starts_with("defaults.per_day_points is deprecated"));
+    }
+
+    #[test]
+    fn a_huge_name_is_not_quoted_whole() {
+        let found = messages(json!({ "funds": { "all": ["x".repeat(100_000)] } }), json!({}));
+        assert!(found[0].len() < 300);
     }
 }

@@ -1,10 +1,12 @@
 //! Why a value is refused, worded for the person who edits the file.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use serde::de::{self, Expected, Unexpected};
 
 use crate::error::{Class, Error};
+use crate::text::Text;
 
 const MAX_QUOTED_CHARS: usize = 80;
 const MIN_LIKENESS: f64 = 0.8;
@@ -16,8 +18,36 @@ pub struct Fault(Box<Parts>);
 /// Boxed, because every read returns a `Result` that has room for one.
 #[derive(Debug)]
 struct Parts {
-    place: String,
+    path: KeyPath,
     cause: String,
+}
+
+/// The way to a value, such as `overrides[2].until`. It is built from the inside out.
+#[derive(Debug, Default)]
+pub struct KeyPath(String);
+
+impl KeyPath {
+    /// `key` is WTF-8.
+    pub fn of(key: &[u8]) -> Self {
+        Self(clipped(key, MAX_QUOTED_CHARS).into_owned())
+    }
+
+    pub fn prepend_key(&mut self, key: &[u8]) {
+        self.prepend(Self::of(key).as_str());
+    }
+
+    pub fn prepend_index(&mut self, index: usize) {
+        self.prepend(&format!("[{index}]"));
+    }
+
+    fn prepend(&mut self, step: &str) {
+        let dot = if self.0.is_empty() || self.0.starts_with('[') { "" } else { "." };
+        self.0 = format!("{step}{dot}{}", self.0);
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
 }
 
 impl Fault {
@@ -36,27 +66,22 @@ impl Fault {
     }
 
     #[cold]
-    pub fn under_key(self, key: impl Display) -> Self {
-        self.under(key.to_string())
+    pub fn under_key(mut self, key: impl AsRef<[u8]>) -> Self {
+        self.0.path.prepend_key(key.as_ref());
+        self
     }
 
     #[cold]
-    pub fn under_index(self, index: usize) -> Self {
-        self.under(format!("[{index}]"))
-    }
-
-    fn under(mut self, step: String) -> Self {
-        let place = &mut self.0.place;
-        let dot = if place.is_empty() || place.starts_with('[') { "" } else { "." };
-        *place = format!("{step}{dot}{place}");
+    pub fn under_index(mut self, index: usize) -> Self {
+        self.0.path.prepend_index(index);
         self
     }
 }
 
 impl Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Parts { place, cause } = &*self.0;
-        write!(formatter, "{place}{}{cause}", if place.is_empty() { "" } else { ": " })
+        let Parts { path: KeyPath(path), cause } = &*self.0;
+        write!(formatter, "{path}{}{cause}", if path.is_empty() { "" } else { ": " })
     }
 }
 
@@ -71,7 +96,7 @@ impl From<Fault> for Error {
 
 impl de::Error for Fault {
     fn custom<T: Display>(cause: T) -> Self {
-        Self(Box::new(Parts { place: String::new(), cause: cause.to_string() }))
+        Self(Box::new(Parts { path: KeyPath::default(), cause: cause.to_string() }))
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
@@ -99,11 +124,23 @@ pub fn js_number(value: f64) -> String {
     ryu_js::Buffer::new().format(value).to_owned()
 }
 
-fn quoted(text: &str) -> String {
-    match text.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => format!("\"{}…\"", &text[..end]),
-        None => format!("\"{text}\""),
+/// WTF-8 for a message: at most `max_chars` of it, with an ellipsis if there is more. Unlike `text::shortened` it
+/// never looks past the cut, since one huge name can stand in every finding.
+pub fn clipped(wtf8: &[u8], max_chars: usize) -> Cow<'_, str> {
+    if wtf8.len() <= max_chars
+        && let Ok(text) = str::from_utf8(wtf8)
+    {
+        return text.into();
     }
+    let mut character_starts = (0..wtf8.len()).filter(|&at| wtf8[at] & 0xc0 != 0x80);
+    match character_starts.nth(max_chars) {
+        Some(end) => format!("{}…", Text::from_wtf8(&wtf8[..end])).into(),
+        None => Text::from_wtf8(wtf8).to_string().into(),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", clipped(text.as_bytes(), MAX_QUOTED_CHARS))
 }
 
 /// The known key that `key` most resembles, whatever its case and separators.
@@ -119,4 +156,14 @@ fn nearest(key: &str, known: &[&'static str]) -> Option<&'static str> {
         .filter(|&(likeness, _)| likeness >= MIN_LIKENESS)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_clipped_between_characters() {
+        assert_eq!([clipped("é€😀".as_bytes(), 3), clipped("é€😀".as_bytes(), 2)], ["é€😀", "é€…"]);
+    }
 }

@@ -3,16 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::shape::{
-    CapacityLimits, Limits, LimitsDefaults, LimitsOverride, PaceLimits, PoolLimits, ProfileLimits, SeatLimits,
+    CapacityLimits, Grant, Limits, LimitsDefaults, LimitsOverride, PaceLimits, PoolLimits, ProfileLimits, SeatLimits,
     ShepherdLimits,
 };
-use super::tape::{Node, UnknownKeys};
 use super::value::{Count, Entry, Map, Name, Str, VersionOne};
-use crate::error::{Class, Result};
 
 /// A block's valid entries, and why each of the others was left out. It is plain data with no hidden state.
 #[derive(Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ParsedLimits {
     /// The valid entries, as written.
@@ -23,17 +21,20 @@ pub struct ParsedLimits {
     pub closed_profiles: Map<Str>,
     /// Why each invalid seat is closed.
     pub closed_seats: Map<Str>,
-    /// The invalid overrides. They change nothing, even where they would have tightened a limit.
+    /// The invalid overrides. `resolveLimits` ignores them, and `admit` stays closed while there are any.
     pub ignored_overrides: Vec<IgnoredEntry>,
     /// Why each invalid section is ignored. These close nothing.
     #[serde(default)]
     #[cfg_attr(test, ts(type = "Partial<Record<LimitsSection, string>>"))]
     pub ignored_sections: IgnoredSections,
+    /// The keys that the file wrote more than once, such as `pools.main.lift`, if any. Only `loadLimits` can tell.
+    #[cfg_attr(test, ts(optional))]
+    pub repeated_keys: Option<Vec<Str>>,
 }
 
 /// The valid entries of a block, unclamped.
 #[derive(Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 pub struct LimitsBlock {
     /// The version of the format.
     pub version: VersionOne,
@@ -59,7 +60,7 @@ pub struct LimitsBlock {
 
 /// An item of a list that was left out.
 #[derive(Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct IgnoredEntry {
     /// Its place in the list as written, from 0.
     pub index: Count,
@@ -68,35 +69,67 @@ pub struct IgnoredEntry {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct IgnoredSections {
     pub capacity: Option<Str>,
     pub shepherd: Option<Str>,
     pub pace: Option<Str>,
 }
 
-/// Fails only for a fault that no single entry owns, since then no entry can be trusted.
-pub fn parse(raw: Node) -> Result<ParsedLimits> {
-    let block: Limits = raw
-        .read(UnknownKeys::Refused)
-        .map_err(|fault| Class::LimitsConfigError.error(format!("limits block refused: {fault}")))?;
-    let (pools, closed_pools) = sort_map(block.pools);
-    let (profiles, closed_profiles) = sort_map(block.profiles.unwrap_or_default());
-    let (seats, closed_seats) = sort_map(block.seats.unwrap_or_default());
-    let (overrides, ignored_overrides) = sort_list(block.overrides.unwrap_or_default());
+pub fn parse(block: Limits) -> ParsedLimits {
+    // Every key is named, so that a new one cannot be left out of the result.
+    let Limits { _schema, version, defaults, pools, funds, profiles, seats, overrides, capacity, shepherd, pace } =
+        block;
+    let (pools, closed_pools) = sort_map(pools);
+    let (profiles, closed_profiles) = sort_map(profiles.unwrap_or_default());
+    let (seats, closed_seats) = sort_map(seats.unwrap_or_default());
+    let (overrides, ignored_overrides) = sort_list(overrides.unwrap_or_default());
     let mut ignored_sections = IgnoredSections::default();
     let limits = LimitsBlock {
-        version: block.version,
-        defaults: block.defaults,
+        version,
+        defaults,
         pools,
-        funds: block.funds.unwrap_or_default(),
+        funds: funds.unwrap_or_default(),
         profiles,
         seats,
         overrides,
-        capacity: section(block.capacity, &mut ignored_sections.capacity),
-        shepherd: section(block.shepherd, &mut ignored_sections.shepherd),
-        pace: section(block.pace, &mut ignored_sections.pace),
+        capacity: section(capacity, &mut ignored_sections.capacity),
+        shepherd: section(shepherd, &mut ignored_sections.shepherd),
+        pace: section(pace, &mut ignored_sections.pace),
     };
-    Ok(ParsedLimits { limits, closed_pools, closed_profiles, closed_seats, ignored_overrides, ignored_sections })
+    ParsedLimits {
+        limits,
+        closed_pools,
+        closed_profiles,
+        closed_seats,
+        ignored_overrides,
+        ignored_sections,
+        repeated_keys: None,
+    }
+}
+
+/// A grants file as it is written.
+#[derive(Default, Deserialize)]
+pub struct WrittenGrants {
+    grants: Option<Vec<Entry<Grant>>>,
+    asked: Option<Vec<Str>>,
+}
+
+/// What a grants file holds.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct GrantsFile {
+    /// The valid grants in order, expired ones too.
+    pub grants: Vec<Grant>,
+    /// The `liftKey` of each window that the owner has been asked about.
+    pub asked: Vec<Str>,
+    /// The invalid grants.
+    pub ignored: Vec<IgnoredEntry>,
+}
+
+pub fn parse_grants(written: WrittenGrants) -> GrantsFile {
+    let (grants, ignored) = sort_list(written.grants.unwrap_or_default());
+    GrantsFile { grants, asked: written.asked.unwrap_or_default(), ignored }
 }
 
 fn sort_map<T>(entries: Map<Entry<T>>) -> (Map<T>, Map<Str>) {
@@ -111,7 +144,7 @@ fn sort_map<T>(entries: Map<Entry<T>>) -> (Map<T>, Map<Str>) {
     (Map(valid.collect()), Map(closed))
 }
 
-pub(super) fn sort_list<T>(entries: Vec<Entry<T>>) -> (Vec<T>, Vec<IgnoredEntry>) {
+fn sort_list<T>(entries: Vec<Entry<T>>) -> (Vec<T>, Vec<IgnoredEntry>) {
     let mut ignored = Vec::new();
     let valid = entries.into_iter().enumerate().filter_map(|(index, entry)| {
         entry

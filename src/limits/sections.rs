@@ -1,10 +1,9 @@
 //! The capacity, shepherd and pace sections, which stand outside the layers.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::shape::{BriefGate, CapacityLimits, PaceLimits, PaceMode, SeatLimits, ShepherdLimits};
-use super::tape::{Node, UnknownKeys};
-use super::value::{Amount, Count, Entry, HoursOfWeek, Nullable, PositiveAmount, PositiveCount, Str};
+use super::value::{Amount, Count, HoursOfWeek, Map, Nullable, PositiveAmount, PositiveCount, Str};
 
 #[cfg(test)]
 pub const DEFAULT_PACE_MODE: PaceMode = PaceMode::Shadow;
@@ -107,32 +106,26 @@ pub enum ResolvedPace {
     },
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct CapacityRequest {
-    capacity: Option<Entry<CapacityLimits>>,
-    seat_limits: Option<Entry<SeatLimits>>,
-    seat_closed: Option<Entry<Str>>,
-}
-
-// A section that was edited into an invalid one is ignored, as parsing would have ignored it.
-
-pub fn capacity(request: Node) -> ResolvedCapacity {
-    let request: CapacityRequest = request.read(UnknownKeys::Ignored).unwrap_or_default();
-    let section = request.capacity.and_then(|entry| entry.0.ok()).unwrap_or_default();
-    let seat = request.seat_limits.filter(|_| request.seat_closed.is_none()).and_then(|entry| entry.0.ok());
+pub fn capacity(
+    section: Option<CapacityLimits>,
+    seats: &Map<SeatLimits>,
+    closed_seats: &Map<Str>,
+    seat: Option<&Str>,
+) -> ResolvedCapacity {
+    let section = section.unwrap_or_default();
+    let seat = seat.filter(|name| closed_seats.get(name).is_none()).and_then(|name| seats.get(name));
     ResolvedCapacity {
         max_agents: SettingSource::Capacity.gives(section.max_agents),
         reserve_slots: SettingSource::Capacity.gives(section.reserve_slots),
         max_worktrees_per_repo: SettingSource::Capacity.gives(section.max_worktrees_per_repo),
         reserve_worktrees: SettingSource::Capacity.gives(section.reserve_worktrees),
-        hand_reserve: SettingSource::Seat.gives(seat.as_ref().and_then(|seat| seat.hand_reserve)),
-        brief_gate: SettingSource::Seat.gives(seat.as_ref().and_then(|seat| seat.brief_gate)),
+        hand_reserve: SettingSource::Seat.gives(seat.and_then(|seat| seat.hand_reserve)),
+        brief_gate: SettingSource::Seat.gives(seat.and_then(|seat| seat.brief_gate)),
     }
 }
 
-pub fn shepherd(section: Node) -> ResolvedShepherd {
-    let section: ShepherdLimits = section.read(UnknownKeys::Ignored).unwrap_or_default();
+pub fn shepherd(section: Option<ShepherdLimits>) -> ResolvedShepherd {
+    let section = section.unwrap_or_default();
     let (gate, review) = (section.spawn_gate.unwrap_or_default(), section.review.unwrap_or_default());
     let source = SettingSource::Shepherd;
     ResolvedShepherd {
@@ -141,10 +134,10 @@ pub fn shepherd(section: Node) -> ResolvedShepherd {
     }
 }
 
-pub fn pace(section: Node) -> ResolvedPace {
-    match section.read::<PaceLimits>(UnknownKeys::Ignored) {
-        Err(_) => ResolvedPace::Absent { present: false },
-        Ok(pace) => ResolvedPace::Present {
+pub fn pace(section: Option<PaceLimits>) -> ResolvedPace {
+    match section {
+        None => ResolvedPace::Absent { present: false },
+        Some(pace) => ResolvedPace::Present {
             present: true,
             mode: pace.mode,
             buffer_points: pace.buffer_points.unwrap_or(DEFAULT_BUFFER_POINTS),

@@ -3,14 +3,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::field::{Field, Written};
+use super::field::{Field, Number, Written, number_fields};
 use super::instant::Instant;
-use super::value::{Amount, Count, Entry, HoursOfWeek, Map, Name, Nullable, PositiveAmount, PositiveCount, VersionOne};
+use super::value::{
+    Amount, Count, Entry, HoursOfWeek, Map, Name, Nullable, PositiveAmount, PositiveCount, Str, VersionOne,
+};
 
 /// A limits block as it is written.
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 pub struct Limits {
+    /// Where an editor finds the JSON Schema. Nothing else reads it.
+    #[serde(rename = "$schema")]
+    pub _schema: Option<Str>,
     /// The version of the format.
     pub version: VersionOne,
     /// Values for every pool that does not set its own.
@@ -33,63 +38,35 @@ pub struct Limits {
     pub pace: Option<Entry<PaceLimits>>,
 }
 
-/// A field's type, as something that may or may not set a number.
-trait Setting {
-    fn sets(&self, field: Field) -> Option<Written>;
+fn written(field: Field, value: Option<impl Number>) -> Option<Written> {
+    value.map(|value| (field, value.get()))
 }
 
-impl Setting for f64 {
-    fn sets(&self, field: Field) -> Option<Written> {
-        Some((field, Some(*self)))
-    }
-}
-
-impl Setting for Nullable<f64> {
-    fn sets(&self, field: Field) -> Option<Written> {
-        Some((field, self.0))
-    }
-}
-
-impl<T: Setting> Setting for Option<T> {
-    fn sets(&self, field: Field) -> Option<Written> {
-        self.as_ref()?.sets(field)
-    }
-}
-
-/// A shape that starts with the seven tunable numbers. `serde(flatten)` would lose the list of known keys.
+/// A struct that starts with the numbers that any layer may set. `serde(flatten)` would lose the list of known keys.
 macro_rules! layer {
-    ($(#[$doc:meta])* $name:ident(ceiling_and_reserve: $main:ty, per_day: $per_day:ty) { $($own:tt)* }) => {
+    (
+        { $(#[$doc:meta])* $name:ident(required: $required_type:ty, cap: $cap_type:ty) { $($own:tt)* } }
+        required { $($(#[$required_doc:meta])* $required:ident as $required_field:ident $_required:tt)+ }
+        caps { $($(#[$cap_doc:meta])* $cap:ident as $cap_field:ident $_cap:tt)+ }
+        optional { $($(#[$optional_doc:meta])* $optional:ident as $optional_field:ident $_optional:tt)+ }
+        $($_other_groups:tt)*
+    ) => {
         $(#[$doc])*
         #[derive(Serialize, Deserialize)]
         #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
         pub struct $name {
-            /// The percentage of the five-hour window at which new work stops. Clamped to 0 to 100.
-            pub ceiling_five_hour: $main,
-            /// The percentage of the seven-day window to leave unspent. Clamped to 0 to 100.
-            pub reserve_seven_day: $main,
-            /// The seven-day points that one day may spend. Deprecated in favour of `pace`.
-            pub per_day_points: $per_day,
-            /// The width, in points, of the band before a limit in which work moves to a cheaper model.
-            pub sonnet_band_points: Option<f64>,
-            /// The seven-day points that one dispatch is expected to spend.
-            pub dispatch_seven_day_points: Option<f64>,
-            /// The five-hour points that one dispatch is expected to spend.
-            pub dispatch_five_hour_points: Option<f64>,
-            /// The five-hour points that a pool needs in hand to be picked.
-            pub pick_margin_five_hour: Option<f64>,
+            $($(#[$required_doc])* pub $required: $required_type,)+
+            $($(#[$cap_doc])* pub $cap: Option<$cap_type>,)+
+            $($(#[$optional_doc])* pub $optional: Option<f64>,)+
             $($own)*
         }
 
         impl $name {
             pub fn tunables(&self) -> impl Iterator<Item = Written> + use<> {
                 [
-                    self.ceiling_five_hour.sets(Field::CeilingFiveHour),
-                    self.reserve_seven_day.sets(Field::ReserveSevenDay),
-                    self.per_day_points.sets(Field::PerDayPoints),
-                    self.sonnet_band_points.sets(Field::SonnetBandPoints),
-                    self.dispatch_seven_day_points.sets(Field::DispatchSevenDayPoints),
-                    self.dispatch_five_hour_points.sets(Field::DispatchFiveHourPoints),
-                    self.pick_margin_five_hour.sets(Field::PickMarginFiveHour),
+                    $(written(Field::$required_field, Option::<f64>::from(self.$required)),)+
+                    $(written(Field::$cap_field, self.$cap),)+
+                    $(written(Field::$optional_field, self.$optional),)+
                 ]
                 .into_iter()
                 .flatten()
@@ -98,29 +75,66 @@ macro_rules! layer {
     };
 }
 
-layer! {
-    /// Values for every pool that does not set its own.
-    LimitsDefaults(ceiling_and_reserve: Option<f64>, per_day: Option<f64>) {
-        /// Whether a person also works on the account.
-        pub human_uses: Option<bool>,
-        /// The five-hour ceiling while that person is present. Clamped to 0 to 100.
-        pub present_ceiling_five_hour: Option<f64>,
-        /// How recent, in minutes, their last activity must be for them to count as present.
-        pub present_within_minutes: Option<f64>,
-    }
+/// The two structs that have numbers of their own.
+macro_rules! defaults_and_seat {
+    (
+        {} required $required:tt caps $caps:tt optional $optional:tt
+        defaults_only { $($(#[$doc:meta])* $key:ident as $field:ident $_default:tt)+ }
+        seat_only { $($(#[$seat_doc:meta])* $seat_key:ident as $seat_field:ident $_seat:tt)+ }
+    ) => {
+        layer! {
+            {
+                /// Values for every pool that does not set its own.
+                LimitsDefaults(required: Option<f64>, cap: f64) {
+                    /// Whether a person also works on the account.
+                    pub human_uses: Option<bool>,
+                    $($(#[$doc])* pub $key: Option<f64>,)+
+                }
+            }
+            required $required caps $caps optional $optional
+        }
+
+        impl LimitsDefaults {
+            pub fn numbers(&self) -> impl Iterator<Item = Written> + use<> {
+                self.tunables().chain([$(written(Field::$field, self.$key)),+].into_iter().flatten())
+            }
+        }
+
+        /// Limits for one coordinator seat. A seat can tighten its pool's limits but never loosen them.
+        #[derive(Serialize, Deserialize)]
+        #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+        pub struct SeatLimits {
+            /// The seat's usual pool.
+            pub pool: Option<Name>,
+            /// The pool to use when that one is full.
+            pub overflow_pool: Option<Name>,
+            /// Every pool that the seat may use.
+            pub pools: Option<Vec<Name>>,
+            $($(#[$seat_doc])* pub $seat_key: Option<f64>,)+
+            /// The seven-day points that one day may spend, if that is less than the pool allows. Deprecated in favour of `pace`.
+            pub per_day_points: Option<f64>,
+            /// How many implementers the seat may run at once.
+            pub implementers: Option<Count>,
+            /// How many of those are kept for agents started by hand.
+            pub hand_reserve: Option<Count>,
+            /// Whether the seat's briefs are checked before a dispatch.
+            pub brief_gate: Option<BriefGate>,
+        }
+
+        impl SeatLimits {
+            pub fn numbers(&self) -> impl Iterator<Item = Written> + use<> {
+                let per_day = written(Field::PerDayPoints, self.per_day_points);
+                [$(written(Field::$seat_field, self.$seat_key),)+ per_day].into_iter().flatten()
+            }
+        }
+    };
 }
 
-impl LimitsDefaults {
-    pub fn numbers(&self) -> impl Iterator<Item = Written> + use<> {
-        self.tunables()
-            .chain(self.present_ceiling_five_hour.sets(Field::PresentCeilingFiveHour))
-            .chain(self.present_within_minutes.sets(Field::PresentWithinMinutes))
-    }
-}
+number_fields!(defaults_and_seat! {});
 
-layer! {
+number_fields!(layer! {
     /// One account and its limits.
-    PoolLimits(ceiling_and_reserve: f64, per_day: Option<f64>) {
+    PoolLimits(required: f64, cap: f64) {
         /// The account's Claude config folder.
         pub config_dir: Name,
         /// Whether a person also works on the account.
@@ -128,10 +142,10 @@ layer! {
         /// How far the owner may raise the ceiling for one window.
         pub lift: Option<Lift>,
     }
-}
+});
 
 /// How far the owner may raise a pool's ceiling for one window.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct Lift {
     /// The highest ceiling that a grant can give.
@@ -141,16 +155,16 @@ pub struct Lift {
     pub ask: Approver,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Approver {
     Owner,
 }
 
-layer! {
+number_fields!(layer! {
     /// Limits for one agent profile.
-    ProfileLimits(ceiling_and_reserve: Option<f64>, per_day: Option<f64>) {
+    ProfileLimits(required: Option<f64>, cap: f64) {
         /// Limits for this profile on single pools.
         pub pools: Option<Map<ProfilePoolLimits>>,
         /// The profile to use instead inside the cheaper-model band.
@@ -158,40 +172,12 @@ layer! {
         /// The size of the profile's context window.
         pub context_tokens: Option<PositiveCount>,
     }
-}
+});
 
-layer! {
+number_fields!(layer! {
     /// Limits for one profile on one pool.
-    ProfilePoolLimits(ceiling_and_reserve: Option<f64>, per_day: Option<f64>) {}
-}
-
-/// Limits for one coordinator seat. A seat can tighten its pool's limits but never loosen them.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
-pub struct SeatLimits {
-    /// The seat's usual pool.
-    pub pool: Option<Name>,
-    /// The pool to use when that one is full.
-    pub overflow_pool: Option<Name>,
-    /// Every pool that the seat may use.
-    pub pools: Option<Vec<Name>>,
-    /// The seven-day points that one run may spend. Deprecated in favour of `pace`.
-    pub per_run_points: Option<f64>,
-    /// The seven-day points that one day may spend, if that is less than the pool allows. Deprecated in favour of `pace`.
-    pub per_day_points: Option<f64>,
-    /// How many implementers the seat may run at once.
-    pub implementers: Option<Count>,
-    /// How many of those are kept for agents started by hand.
-    pub hand_reserve: Option<Count>,
-    /// Whether the seat's briefs are checked before a dispatch.
-    pub brief_gate: Option<BriefGate>,
-}
-
-impl SeatLimits {
-    pub fn numbers(&self) -> impl Iterator<Item = Written> + use<> {
-        self.per_run_points.sets(Field::PerRunPoints).into_iter().chain(self.per_day_points.sets(Field::PerDayPoints))
-    }
-}
+    ProfilePoolLimits(required: Option<f64>, cap: f64) {}
+});
 
 /// Whether briefs are checked: not at all, only to report, or to refuse.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -203,9 +189,9 @@ pub enum BriefGate {
     On,
 }
 
-layer! {
+number_fields!(layer! {
     /// A change that ends by itself. Here `per_day_points` may be `null`, which takes the cap away.
-    LimitsOverride(ceiling_and_reserve: Option<f64>, per_day: Option<Nullable<f64>>) {
+    LimitsOverride(required: Option<f64>, cap: Nullable<f64>) {
         /// The pools it applies to. Absent means all, and `[]` none.
         pub pools: Option<Vec<Name>>,
         /// The profiles it applies to. Absent means all, and `[]` none.
@@ -216,6 +202,17 @@ layer! {
         pub until: Instant,
         /// The decision that called for it.
         pub decision: Name,
+    }
+});
+
+impl LimitsOverride {
+    /// Whether it has yet to end.
+    pub fn is_live(&self, now: f64) -> bool {
+        now < self.until.epoch_ms
+    }
+
+    pub fn sets_nothing(&self) -> bool {
+        self.tunables().next().is_none()
     }
 }
 

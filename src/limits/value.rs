@@ -1,5 +1,6 @@
 //! The kinds of value that shapes are made of. Each refuses what it cannot hold, and nothing is coerced.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -8,10 +9,16 @@ use serde::de::{self, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
+use super::fault::clipped;
 use crate::text::Text;
 
 /// The largest whole number that JavaScript holds exactly.
 pub const MAX_WHOLE: f64 = 9_007_199_254_740_991.0;
+
+/// How much of a name a message shows.
+const MAX_NAME_CHARS: usize = 200;
+/// How much of a path or a reason a message shows.
+const MAX_PROSE_CHARS: usize = 4096;
 
 /// Any string, as WTF-8, so that a name with a lone surrogate comes back as it went in. A block is mostly short names,
 /// and holding those inline halves the time to read one.
@@ -30,6 +37,19 @@ impl Str {
         &self.0
     }
 
+    /// The whole text, with U+FFFD for each lone surrogate.
+    pub fn lossy(&self) -> Cow<'_, str> {
+        match str::from_utf8(&self.0) {
+            Ok(text) => text.into(),
+            Err(_) => Text::from_wtf8(self.as_bytes()).to_string().into(),
+        }
+    }
+
+    /// A path or a reason, for a message.
+    pub fn as_prose(&self) -> Cow<'_, str> {
+        clipped(&self.0, MAX_PROSE_CHARS)
+    }
+
     /// `<label>:<self>`.
     pub fn labelled(&self, label: &[u8]) -> Self {
         let mut joined = SmallVec::from_slice(label);
@@ -45,12 +65,10 @@ impl From<&str> for Str {
     }
 }
 
+/// A name, for a message.
 impl Display for Str {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match str::from_utf8(&self.0) {
-            Ok(text) => formatter.write_str(text),
-            Err(_) => Text::from_wtf8(self.as_bytes()).fmt(formatter),
-        }
+        formatter.write_str(&clipped(&self.0, MAX_NAME_CHARS))
     }
 }
 
@@ -72,6 +90,10 @@ impl<'de> Deserialize<'de> for Str {
 
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Str, E> {
                 Ok(Str(SmallVec::from_slice(bytes)))
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Str, E> {
+                Ok(text.into())
             }
         }
         deserializer.deserialize_bytes(Wtf8)
@@ -122,6 +144,10 @@ impl Visitor<'_> for Range {
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<f64, E> {
         let fits = (self.min..=self.max).contains(&value) && (!self.whole || value.fract() == 0.0);
         if fits { Ok(value) } else { Err(E::invalid_value(Unexpected::Float(value), &self)) }
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<f64, E> {
+        self.visit_f64(value as f64)
     }
 }
 
@@ -187,6 +213,10 @@ impl<'de> Deserialize<'de> for Nullable<f64> {
                 Ok(Some(value))
             }
 
+            fn visit_u64<E>(self, value: u64) -> Result<Option<f64>, E> {
+                Ok(Some(value as f64))
+            }
+
             fn visit_unit<E>(self) -> Result<Option<f64>, E> {
                 Ok(None)
             }
@@ -208,6 +238,23 @@ impl<T> Entry<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entry<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self(T::deserialize(deserializer).map_err(|fault| fault.to_string())))
+    }
+}
+
+/// A caller's `Date`, which may be an Invalid Date or no `Date` at all.
+#[derive(Clone, Copy, Debug)]
+pub struct Date(Option<f64>);
+
+impl Date {
+    /// Milliseconds since 1970, if it is valid.
+    pub fn epoch_ms(self) -> Option<f64> {
+        self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Date {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(f64::deserialize(deserializer).ok().filter(|epoch_ms| epoch_ms.is_finite())))
     }
 }
 

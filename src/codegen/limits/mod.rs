@@ -1,6 +1,9 @@
 //! The TypeScript types and constants, the zod objects and the JSON Schema, all from the Rust definitions.
 
+mod layout;
 mod leaves;
+// Tests are built without `src/node/`, so the tape is compiled here for its generator and its own tests.
+#[path = "../../node/limits/tape/mod.rs"]
 mod tape;
 mod zod;
 
@@ -10,18 +13,19 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use crate::codegen::{declarations, emit};
+use crate::limits::admit::{Admission, GateCode, GateRefusal, Headroom};
 use crate::limits::check::{LimitsFinding, LimitsFindingKind};
 use crate::limits::fault::js_number;
 use crate::limits::field::{DEFAULT_HUMAN_USES, Field};
-use crate::limits::file::GrantsFile;
-use crate::limits::parse::{IgnoredEntry, LimitsBlock, ParsedLimits};
+use crate::limits::parse::{GrantsFile, IgnoredEntry, LimitsBlock, ParsedLimits};
 use crate::limits::report::input::*;
 use crate::limits::report::output::*;
 use crate::limits::report::{BOOKKEEPING_REASON, CAP_KINDS};
-use crate::limits::resolve::{LimitLayer, ResolveResult, ResolvedLimits};
+use crate::limits::resolve::ResolveResult;
+use crate::limits::resolved::{LimitLayer, ResolvedLimits};
 use crate::limits::sections::*;
 use crate::limits::shape::*;
-use crate::limits::tape::{MAP_WORDS, WORDS};
+use crate::limits::strict::{FindingSeverity, StrictFinding, StrictFindingKind};
 
 /// The JSON Schema of `T` as the tape reads it: no unknown keys, and no `null` for an absent field.
 fn schema_of<T: JsonSchema>() -> Value {
@@ -61,9 +65,11 @@ fn constant(doc: &str, declaration: &str, value: &str) -> String {
 }
 
 fn constants() -> String {
-    let layered = Field::ALL.into_iter().filter(|&field| field != Field::PerRunPoints);
-    let names: String = layered.clone().map(|field| format!(" | \"{}\"", field.key())).collect();
+    let (seat_only, layered): (Vec<_>, Vec<_>) = Field::ALL.into_iter().partition(|field| field.is_seat_only());
+    let union = |fields: &[Field]| -> String { fields.iter().map(|field| format!(" | \"{}\"", field.key())).collect() };
+    let (names, seat_names) = (union(&layered), union(&seat_only));
     let defaults: String = layered
+        .iter()
         .map(|field| format!("  {}: {},\n", field.key(), field.default().map_or("null".into(), js_number)))
         .collect();
     let bounds = Field::ALL.map(|field| {
@@ -72,7 +78,7 @@ fn constants() -> String {
     let (buffer, hours) = (DEFAULT_BUFFER_POINTS.0, DEFAULT_FINISH_HOURS.0);
     [
         format!("\n/** A field that every layer can reach. */\nexport type LayeredField = \"human_uses\"{names};\n"),
-        "\n/** A field that has a source. */\nexport type ResolvedField = LayeredField | \"per_run_points\";\n".into(),
+        format!("\n/** A field that has a source. */\nexport type ResolvedField = LayeredField{seat_names};\n"),
         "\n/** A section that is ignored when invalid. */\nexport type LimitsSection = \"capacity\" | \"shepherd\" | \"pace\";\n".into(),
         constant(
             "The value of each field that no layer sets.",
@@ -132,6 +138,13 @@ fn limits_types() {
         LimitLayer,
         LimitsFinding,
         LimitsFindingKind,
+        StrictFinding,
+        StrictFindingKind,
+        FindingSeverity,
+        Admission,
+        Headroom,
+        GateRefusal,
+        GateCode,
         ResolvedSetting<f64>,
         SettingSource,
         ResolvedCapacity,
@@ -208,17 +221,4 @@ fn limits_zod_objects() {
     let source = module.source();
     emit("js/generated/limits-schemas.ts", &source);
     emit("js/generated/limits-schemas.mts", &source);
-}
-
-/// A class's getters are found by trying each word, so a field that is no word would go unread.
-#[test]
-fn every_field_is_a_word() {
-    for root in [schema_of::<Limits>(), schema_of::<Grant>()] {
-        let definitions = root["definitions"].as_object().into_iter().flat_map(|all| all.values());
-        let shapes = definitions.chain([&root]).filter_map(|shape| shape["properties"].as_object());
-        for (key, field) in shapes.flatten() {
-            let words = if field["additionalProperties"].is_object() { &WORDS[..MAP_WORDS] } else { WORDS };
-            assert!(words.contains(&key.as_str()), "{key}");
-        }
-    }
 }

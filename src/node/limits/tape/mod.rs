@@ -1,17 +1,19 @@
-//! How values cross between JavaScript and this module: an array of numbers, and all their text in one piece. The text
+//! How limits cross between JavaScript and Rust: an array of numbers, and all their text in one piece. The text
 //! comes in as WTF-8 and goes back as a string.
 //!
 //! JSON would lose `undefined`, `NaN` and `-0`, which the rules tell apart, and one N-API call per property costs many
 //! times the rules themselves. `js/limits/tape.ts` is the other side.
 //!
 //! A value starts with one [`Cell`]. An array's items follow it, as do an object's keys and values in turn.
+//!
+//! This folder names no napi, so that `src/codegen/limits/` can compile it for its generator and its tests.
 
 mod json;
 mod read;
 mod write;
 
-pub use json::JsonTape;
-pub use read::{Node, Tape, UnknownKeys};
+pub use json::{JsonDocument, JsonFault};
+pub use read::{Children, Node, Tape, UnknownKeys};
 pub use write::write;
 
 /// A value's [`Kind`] plus 16 times its length, then a number whose meaning the kind gives. The length is in bytes or
@@ -19,8 +21,9 @@ pub use write::write;
 pub type Cell = [u32; 2];
 
 pub const KIND_BITS: u32 = 4;
-/// No shape is this deep. A deeper array or object is taped as an empty one, so a cycle ends too.
-pub const MAX_DEPTH: usize = 7;
+/// No call's arguments are this deep. A deeper array or object crosses as [`Kind::TooDeep`], so a cycle ends too.
+#[cfg(test)]
+pub const MAX_DEPTH: usize = 8;
 /// Enough for any block that fits in a file.
 pub const MAX_CELLS: usize = 4_000_000;
 
@@ -44,6 +47,10 @@ kinds! {
     Null,
     /// A function, symbol or bigint.
     Other,
+    /// A `Map`, `Set`, promise or the like, whose content is not in its properties.
+    Opaque,
+    /// An array or object that was left behind. Reading it is a fault.
+    TooDeep,
     /// 0 or 1.
     Boolean,
     /// Where it starts in the text.
@@ -54,7 +61,7 @@ kinds! {
     Number,
     Array,
     Object,
-    /// As `Object`, but made by a class such as `Map`.
+    /// As `Object`, but made by a class.
     Instance,
     /// A struct's values without their keys. Its length is its place in [`RECORDS`].
     Record,
@@ -92,10 +99,6 @@ macro_rules! words {
     };
 }
 
-/// An object under one of this many first words is a map of names, so only its own properties cross.
-#[cfg(test)]
-pub const MAP_WORDS: usize = 7;
-
 words! {
     pools funds profiles seats closedPools closedProfiles closedSeats
     version defaults overrides capacity shepherd pace
@@ -105,6 +108,8 @@ words! {
     brief_gate until decision question max_agents reserve_slots max_worktrees_per_repo reserve_worktrees spawn_gate
     load5 build_load5 review max_concurrent mode buffer_points finish_hours_before_reset
     limits ignoredOverrides ignoredSections index reason
-    open code profile profile_pool override grant seat seatLimits seatClosed
-    parsed now knownConfigDirs knownProfiles kind message expired_override deprecated_key value source unset present
+    open code profile profile_pool override grant seat grants answeredQuestions
+    reading fiveHour sevenDay at resetsAt started humanActiveAt spentToday spentThisRun fiveHourResetsAt maxReadingAgeMs
+    headroom inBand refused severity
+    now knownConfigDirs knownProfiles kind message expired_override deprecated_key value source unset present
 }

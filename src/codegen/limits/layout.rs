@@ -1,18 +1,34 @@
 //! What JavaScript must know of the tape.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
+use super::schema_of;
+use super::tape::{KIND_BITS, Kind, MAX_CELLS, MAX_DEPTH, RECORDS, WORDS};
 use crate::codegen::emit;
-use crate::limits::resolve::fold;
-use crate::limits::tape::{JsonTape, KIND_BITS, Kind, MAP_WORDS, MAX_CELLS, MAX_DEPTH, RECORDS, UnknownKeys, WORDS};
+use crate::limits::parse::ParsedLimits;
+use crate::limits::resolve::resolve;
+use crate::limits::samples::{block, spawn};
+use crate::limits::shape::{Grant, Limits};
 
 /// A value of each of [`RECORDS`], for its keys.
 fn sample_records() -> [Value; RECORDS.len()] {
-    let pool = json!({ "config_dir": "/", "ceiling_five_hour": 1, "reserve_seven_day": 1 });
-    let request = json!({ "now": 0, "pool": "", "poolLimits": pool, "overrides": [] });
-    let request = JsonTape::of_valid(request.to_string()).unwrap().tape().root().read(UnknownKeys::Refused);
-    let limits = json!(fold(&request.unwrap()).unwrap());
+    let limits = json!(resolve(&block(json!({})), &"main".into(), &spawn(json!({})), None).unwrap());
     [limits.clone(), limits["sources"].clone()]
+}
+
+/// The key of every field of every shape, and whether it ever holds a map of names.
+fn fields() -> BTreeMap<String, bool> {
+    let mut fields = BTreeMap::new();
+    for root in [schema_of::<Limits>(), schema_of::<ParsedLimits>(), schema_of::<Grant>()] {
+        let definitions = root["definitions"].as_object().into_iter().flat_map(|all| all.values());
+        let shapes = definitions.chain([&root]).filter_map(|shape| shape["properties"].as_object());
+        for (key, field) in shapes.flatten() {
+            *fields.entry(key.clone()).or_default() |= field["additionalProperties"].is_object();
+        }
+    }
+    fields
 }
 
 fn cases(bodies: impl IntoIterator<Item = String>) -> String {
@@ -24,6 +40,9 @@ fn cases(bodies: impl IntoIterator<Item = String>) -> String {
 fn limits_tape() {
     let kinds: String = Kind::ALL.iter().map(|&kind| format!("  {kind:?} = {},\n", kind as u8)).collect();
     let words = json!(WORDS);
+    let fields = fields();
+    let field_keys = json!(fields.keys().collect::<Vec<_>>());
+    let map_keys = json!(fields.keys().filter(|&key| fields[key]).collect::<Vec<_>>());
     let stores = cases(WORDS.iter().map(|word| format!("object.{word} = value; break;")));
     let literals = cases(sample_records().map(|record| {
         let fields = record.as_object().unwrap().keys().map(|key| format!("      {key}: tape.read(),\n"));
@@ -32,19 +51,23 @@ fn limits_tape() {
     let source = format!(
         "\
 // biome-ignore-all lint/suspicious/noConstEnum: tsc inlines them into the hot loops, and no entry exports them
-// biome-ignore-all lint/suspicious/noDuplicateEnumValues: Layout holds unrelated constants
 
 export const enum Kind {{
 {kinds}}}
 
 export const enum Layout {{
   KindBits = {KIND_BITS},
-  MapWords = {MAP_WORDS},
   MaxDepth = {MAX_DEPTH},
   MaxCells = {MAX_CELLS},
 }}
 
 export const WORDS: readonly string[] = {words};
+
+/** The key of every field of every shape. */
+export const FIELD_KEYS: readonly string[] = {field_keys};
+
+/** The keys under which an object is a map of names. */
+export const MAP_KEYS: readonly string[] = {map_keys};
 
 /** `object[WORDS[index]] = value`, but several times faster, since V8 learns each store by itself. */
 export function storeWord(object: Record<string, unknown>, index: number, value: unknown): void {{

@@ -6,11 +6,13 @@ use serde::de::value::{BytesDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error, Expected, Unexpected, Visitor};
 
 use super::{Cell, KIND_BITS, Kind, WORDS};
-use crate::limits::fault::Fault;
-use crate::text::Text;
+use crate::limits::fault::{Fault, clipped};
 
 type Read<T> = Result<T, Fault>;
 type Names = &'static [&'static str];
+
+/// More than a fault ever quotes.
+const MAX_EXCERPT_CHARS: usize = 200;
 
 pub struct Tape<'a> {
     pub cells: &'a [Cell],
@@ -46,11 +48,6 @@ impl<'a> Node<'a> {
         T::deserialize(Self { unknown_keys, ..self })
     }
 
-    /// Reads an array as a struct, one field from each item.
-    pub fn read_in_order<T: DeserializeOwned>(self, unknown_keys: UnknownKeys) -> Read<T> {
-        T::deserialize(InOrder(Self { unknown_keys, ..self }.children()))
-    }
-
     #[inline]
     fn kind(self) -> Kind {
         Kind::ALL[self.tape.cells[self.at][0] as usize % (1 << KIND_BITS)]
@@ -75,7 +72,7 @@ impl<'a> Node<'a> {
 
     /// The string as WTF-8, if this is one.
     #[inline(always)]
-    pub fn text(self) -> Option<&'a [u8]> {
+    fn text(self) -> Option<&'a [u8]> {
         match self.kind() {
             Kind::Word => Some(WORDS[self.second()].as_bytes()),
             Kind::Text => Some(&self.tape.text[self.second()..][..self.len()]),
@@ -83,16 +80,10 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The string for messages, or `""` if this is no string.
+    /// The start of the string, for a message, or `""` if this is no string.
     #[cold]
-    fn lossy(self) -> String {
-        Text::from_wtf8(self.text().unwrap_or_default()).to_string()
-    }
-
-    /// The items, if this is an array.
-    #[inline]
-    pub fn items(self) -> Option<impl Iterator<Item = Self>> {
-        (self.kind() == Kind::Array).then(|| self.children())
+    fn excerpt(self) -> String {
+        clipped(self.text().unwrap_or_default(), MAX_EXCERPT_CHARS).into_owned()
     }
 
     /// The value under `key`, if this is an object that has one.
@@ -108,7 +99,7 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    fn children(self) -> Children<'a> {
+    pub fn children(self) -> Children<'a> {
         let unknown_keys = match self.unknown_keys {
             UnknownKeys::IgnoredAtTop => UnknownKeys::Refused,
             same => same,
@@ -118,7 +109,7 @@ impl<'a> Node<'a> {
 
     #[cold]
     fn is_not(self, expected: impl Display) -> Fault {
-        let text = self.lossy();
+        let text = self.excerpt();
         let found = match self.kind() {
             Kind::Undefined => Unexpected::Other("undefined"),
             Kind::Null => Unexpected::Unit,
@@ -128,6 +119,8 @@ impl<'a> Node<'a> {
             Kind::Array => Unexpected::Seq,
             Kind::Object | Kind::Record => Unexpected::Map,
             Kind::Instance => Unexpected::Other("an instance of a class"),
+            Kind::Opaque => Unexpected::Other("a Map, Set or other built-in object"),
+            Kind::TooDeep => Unexpected::Other("data that is nested too deeply"),
             Kind::Other => Unexpected::Other("a value that JSON cannot hold"),
         };
         Fault::expected(expected, found)
@@ -182,6 +175,10 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
         visitor.visit_seq(&mut items).map_err(|fault| fault.under_index(items.taken - 1))
     }
 
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Read<V::Value> {
+        self.deserialize_seq(visitor)
+    }
+
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match self.kind() {
             Kind::Object => visitor.visit_map(self.children()),
@@ -210,13 +207,13 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 u32 u64 f32 char str string byte_buf unit unit_struct newtype_struct tuple tuple_struct
+        i8 i16 i32 i64 u8 u16 u32 u64 f32 char str string byte_buf unit unit_struct newtype_struct tuple_struct
         identifier
     }
 }
 
 /// An array's items, or an object's keys and values.
-struct Children<'a> {
+pub struct Children<'a> {
     next: Node<'a>,
     len: usize,
     taken: usize,
@@ -255,7 +252,7 @@ impl<'a> Children<'a> {
     #[inline]
     fn take_value<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
         let key = self.next;
-        seed.deserialize(self.pass_entry()).map_err(|fault| fault.under_key(key.lossy()))
+        seed.deserialize(self.pass_entry()).map_err(|fault| fault.under_key(key.text().unwrap_or_default()))
     }
 }
 
@@ -312,7 +309,7 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
         while let Some(key) = self.children.peek() {
             let name = key.text().unwrap_or_default();
             if let Some(known) = self.only.filter(|known| !known.iter().any(|each| each.as_bytes() == name)) {
-                return Err(Fault::unknown_field(&key.lossy(), known));
+                return Err(Fault::unknown_field(&key.excerpt(), known));
             }
             if self.children.peek_value().kind() != Kind::Undefined {
                 return seed.deserialize(BytesDeserializer::new(name)).map(Some);
@@ -324,26 +321,5 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
         self.children.take_value(seed)
-    }
-}
-
-/// An array that stands for a struct. A fault is placed by its field's name.
-struct InOrder<'a>(Children<'a>);
-
-impl<'de> de::Deserializer<'de> for InOrder<'_> {
-    type Error = Fault;
-
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, names: Names, visitor: V) -> Read<V::Value> {
-        let mut items = self.0;
-        visitor.visit_seq(&mut items).map_err(|fault| fault.under_key(names[items.taken - 1]))
-    }
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_seq(self.0)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
-        newtype_struct seq tuple tuple_struct map enum identifier ignored_any
     }
 }

@@ -8,7 +8,8 @@ const WORK_MS = 1000;
 export function chooseAgentChat([path, profile = "headless-implementer"] = process.argv.slice(2)) {
   if (path !== undefined) {
     console.log(`Using ${path} with the profile ${profile}. This starts a real agent in ${process.cwd()}.\n`);
-    return { binPath: resolve(path), profilesDir: installedProfilesDir(), profile, pollMs: 5000, letFinish() {} };
+    const pollMs = Number(process.env.POLL_MS ?? 5000);
+    return { binPath: resolve(path), profilesDir: installedProfilesDir(), profile, pollMs, letFinish() {} };
   }
   console.log("Using the agent-chat double, so no real agent starts. For a real one, give its path and a profile.\n");
   const fake = fakeAgentChat({ profiles: [profile] });

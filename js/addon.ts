@@ -1,6 +1,6 @@
 // Loads the addon, and rebuilds its failures in the caller's realm. Under jest and vitest's vm pools, objects made by
 // native code fail `instanceof`.
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Addon } from "./generated/addon.js";
 import * as errors from "./generated/errors.js";
@@ -38,7 +38,7 @@ function load(): Record<string, NativeFunction> {
   const bundled = join(__dirname, "..", "npm", platform, "agent-dispatch.node");
   const platformPackage = `@titan-design/agent-dispatch-${platform}`;
   try {
-    return require(existsSync(bundled) ? bundled : platformPackage);
+    return require(statSync(bundled, { throwIfNoEntry: false }) ? bundled : platformPackage);
   } catch (cause) {
     throw new Error(
       `@titan-design/agent-dispatch could not load its binary for ${platform}. Run \`npm install ${platformPackage}\`, ` +

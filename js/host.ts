@@ -3,10 +3,17 @@ import { homedir, userInfo } from "node:os";
 
 let account: { uid: number | undefined; name: string | undefined } | undefined;
 
-/** The OS account's name, if it has one. The look-up can reach a directory server, so it is made once per user id. */
+/** The OS account's name, if it has one. The look-up can reach a directory server, so its answer is kept. */
 export function accountName(): string | undefined {
   const uid = process.geteuid?.();
-  if (account === undefined || account.uid !== uid) account = { uid, name: unlessItThrows(() => userInfo().username) };
+  if (account !== undefined && account.uid === uid) return account.name;
+  try {
+    account = { uid, name: userInfo().username };
+  } catch (error) {
+    // Only ENOENT means that there is no such account. After a shortage of descriptors, the next call looks again.
+    if ((error as { info?: { code?: string } }).info?.code !== "ENOENT") return undefined;
+    account = { uid, name: undefined };
+  }
   return account.name;
 }
 

@@ -13,15 +13,18 @@ export function checkOptions<T extends object>(
   callbacks: readonly (keyof T & string)[] = [],
 ): T {
   if (options == null) return {} as T;
-  // Spreading a Map, an array or a promise would give no options at all.
-  if (Object.prototype.toString.call(options) !== "[object Object]") {
-    throw new Invalid("invalid options: expected an object");
-  }
+  checkObject(options, Invalid, "options");
   checkSignal((options as { signal?: unknown }).signal, Invalid, "options.signal");
   for (const key of callbacks) {
     if (options[key] != null) checkFunction(options[key], Invalid, `options.${key}`);
   }
   return options;
+}
+
+/** Refuses a Map, an array, a promise and the like, whose properties would read as empty. */
+export function checkObject(value: unknown, Invalid: ErrorClass, name: string): void {
+  const tag = Object.prototype.toString.call(value);
+  if (tag !== "[object Object]" && tag !== "[object Module]") throw new Invalid(`invalid ${name}: expected an object`);
 }
 
 /** Checks a signal that may be absent. It goes by shape, since one from another realm would fail `instanceof`. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DispatchTimeoutError } from "@titan-design/agent-dispatch/client";
+import { createClient, DispatchTimeoutError } from "@titan-design/agent-dispatch/client";
 import { eventually } from "../support/index.mjs";
 import { connect, times } from "./support.mjs";
 
@@ -11,15 +11,47 @@ test("a held name is refused, or joined if it is the same job", async (t) => {
   const { client, fake, job } = connect(t);
   const join = { ifExists: "join" };
   const outcomes = await Promise.all(times(3, () => client.dispatch(job("a"), join)));
-  assert.deepEqual(
-    outcomes,
-    ["started", "joined", "joined"].map((outcome) => ({ peerName: "a", outcome })),
-  );
-  await assert.rejects(client.dispatch(job("a")), refusal(/is held/));
+  const joined = { peerName: "a", outcome: "joined", row: await client.agent("a") };
+  assert.deepEqual(outcomes, [{ peerName: "a", outcome: "started" }, joined, joined]);
+  await assert.rejects(client.dispatch(job("a")), { ...refusal(/is held/), code: "name_held" });
   await assert.rejects(client.dispatch(job("a", { profile: "other" }), join), refusal(/another profile or folder/));
   await assert.rejects(client.dispatch(job("a", { cwd: "/" }), join), refusal(/another profile or folder/));
   await assert.rejects(client.dispatch(job("b", { profile: "root" })), refusal(/unknown profile/));
   assert.equal(fake.calls("spawn").length, 1);
+});
+
+test("an agent that has exited is joined, unless it was another job", async (t) => {
+  const { client, fake, job } = connect(t);
+  await client.dispatch(job("a"));
+  fake.exit("a");
+  const { outcome, row } = await client.dispatch(job("a"), { ifExists: "join", beforeSend: assert.fail });
+  assert.deepEqual([outcome, row.state, row.agentId], ["joined", "exited", fake.agent("a").agentId]);
+  await assert.rejects(client.dispatch(job("a", { cwd: "/" }), { ifExists: "join" }), { code: "name_held" });
+  await assert.rejects(client.dispatch(job("a")), { code: "name_held" });
+  assert.deepEqual(verbs(fake), ["spawn"]);
+});
+
+test("an agent in another folder does not settle a lost reply", async (t) => {
+  const { client, fake, job } = connect(t, { reconcileMs: 700 });
+  fake.inject({ kind: "drop", giveUpMs: 1 }, { verb: "spawn" });
+  const beforeSend = () => fake.seed([{ name: "a", profile: "worker", cwd: "/" }]);
+  await assert.rejects(client.dispatch(job("a"), { beforeSend }), DispatchTimeoutError);
+});
+
+test("a wait after a resume with an unknown outcome does not give the old exit", async (t) => {
+  const agents = ["late", "lost"].map((name) => ({ name, state: "exited" }));
+  const { client, fake, settings } = connect(t, { agents });
+  fake.inject({ kind: "late", ms: 1000, giveUpMs: 1 }, { verb: "resume", name: "late" });
+  await assert.rejects(client.wake("late", "Again"), DispatchTimeoutError);
+  const wait = client.waitForExit("late");
+  await eventually(() => fake.agent("late").state === "live");
+  fake.exit("late");
+  assert.equal((await wait).exitedAt, fake.agent("late").exitedAt);
+
+  const impatient = createClient({ ...settings, reconcileMs: 300 });
+  fake.inject({ kind: "drop", giveUpMs: 1 }, { verb: "resume", name: "lost" });
+  await assert.rejects(impatient.wake("lost", "Again"), DispatchTimeoutError);
+  assert.equal((await impatient.waitForExit("lost")).state, "exited");
 });
 
 test("a spawn whose outcome is unknown is found in the roster, and never sent again", async (t) => {
@@ -48,7 +80,7 @@ test("a spawn that the broker never got is sent again", async (t) => {
 test("a roster that cannot be read means that nothing was sent", async (t) => {
   const { client, fake, job } = connect(t, { agents: [{ name: "a" }] });
   fake.inject({ kind: "drop", giveUpMs: 1 }, { verb: "ls" });
-  const nothingSent = { ...refusal(/^nothing was sent/), retryable: true };
+  const nothingSent = { ...refusal(/^nothing was sent/), code: "roster_unreadable", retryable: true };
   await assert.rejects(client.dispatch(job("b")), nothingSent);
   await assert.rejects(client.wake("a", "Hello"), nothingSent);
   assert.deepEqual(verbs(fake), []);
@@ -65,13 +97,14 @@ test("wake messages a live agent and resumes one that has exited, deciding on fr
     [...fake.calls("send"), ...fake.calls("resume")].map(({ argv }) => argv.join(" ")),
     ["debug send --source shepherd -- a One", "agent resume a --message Two --launched-by shepherd"],
   );
-  await assert.rejects(client.wake("b", "Three"), refusal('no agent named "b"'));
+  await assert.rejects(client.wake("b", "Three"), { ...refusal('no agent named "b"'), code: "no_such_agent" });
+  await assert.rejects(client.retire("b"), { code: "no_such_agent" });
 });
 
 test("wake waits out an agent that is starting or detached", async (t) => {
   for (const state of ["spawning", "detached"]) {
     const { client, fake } = connect(t, { agents: [{ name: "a", state }] });
-    await assert.rejects(client.wake("a", "Hello", { waitMs: 30 }), { message: /^nothing was sent/, retryable: true });
+    await assert.rejects(client.wake("a", "Hello", { waitMs: 30 }), { code: "not_ready", retryable: true });
     const woken = client.wake("a", "Hello");
     await eventually(() => fake.calls("ls").length >= 4);
     fake.update("a", { state: "live" });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { observeAgentChatCalls } from "@titan-design/agent-dispatch";
+import { listAgents, observeAgentChatCalls } from "@titan-design/agent-dispatch";
 import { BrokerUnavailableError, createClient, DispatchTimeoutError } from "@titan-design/agent-dispatch/client";
 import { startHost } from "../root/support.mjs";
 import { eventually, isRunning } from "../support/index.mjs";
@@ -27,7 +27,9 @@ test("200 concurrent readers cause one read, and each gets rows of its own", asy
 test("a failure reaches every reader and is not kept", async (t) => {
   const { client, fake } = connect(t);
   fake.inject({ kind: "output", stdout: "not json" }, { times: 1 });
-  await Promise.all(times(5, () => assert.rejects(client.agents(), /invalid JSON/)));
+  await Promise.all(
+    times(5, () => assert.rejects(client.agents(), { message: /invalid JSON/, code: "roster_unreadable" })),
+  );
   assert.deepEqual(await client.agents(), []);
 });
 
@@ -115,10 +117,71 @@ test("a wait follows one agent, through failed reads, and not its successor", as
   assert.equal((await wait).agentId, agentId);
 });
 
+test("a wait outlasts unreadable rosters for brokerWaitMs", async (t) => {
+  const { client, fake, settings } = connect(t, { agents: [{ name: "a", state: "exited" }] });
+  fake.inject({ kind: "output", stdout: "[" }, { times: 7 });
+  assert.equal((await client.waitForExit("a")).state, "exited");
+  fake.inject({ kind: "output", stdout: "[" });
+  await assert.rejects(createClient({ ...settings, brokerWaitMs: 100 }).waitForExit("a"), {
+    code: "roster_unreadable",
+  });
+});
+
+test("status follows the broker, and counts the calls that wait for it", async (t) => {
+  const { client, fake, job } = connect(t, { agents: [{ name: "a", state: "exited" }] });
+  const { since: created, ...first } = client.status();
+  assert.deepEqual([first, created instanceof Date], [{ broker: "unknown", waiting: 0 }, true]);
+  const up = fake.inject({ kind: "down" });
+  const calls = Promise.all([client.agents(), client.dispatch(job("b")), client.waitForExit("a")]);
+  await eventually(() => client.status().waiting === 3);
+  const down = client.status();
+  assert.ok(down.broker === "down" && down.since > created);
+  const before = reads(fake);
+  await eventually(() => reads(fake) > before + 1);
+  assert.deepEqual(client.status(), down);
+  up();
+  await calls;
+  const { since, ...last } = client.status();
+  assert.deepEqual([last, since > down.since], [{ broker: "up", waiting: 0 }, true]);
+});
+
+test("large rosters arrive whole, and the event loop turns while they are made", async (t) => {
+  const agents = times(2500, (index) => ({ name: `a${index}` }));
+  const { client, fake } = connect(t, { agents });
+  assert.deepEqual(names(await listAgents(fake.binPath, 0)), names(agents));
+  let turn = 0;
+  let next = setImmediate(function count() {
+    turn += 1;
+    next = setImmediate(count);
+  });
+  t.after(() => clearImmediate(next));
+  const answers = await Promise.all(times(50, async () => ({ rows: await client.agents(), turn })));
+  assert.equal(new Set(answers.map((answer) => answer.turn)).size, 50);
+  assert.equal(new Set(answers.map(({ rows }) => rows.at(-1))).size, 50);
+  assert.deepEqual(names(answers.at(-1).rows), names(agents));
+});
+
+test("a deadline that passes while the host is stopped fires as soon as it goes on", async (t) => {
+  const { fake, settings } = connect(t, { agents: [{ name: "a" }], pollMs: 600_000 });
+  const host = startHost(
+    t,
+    `import { createClient } from "@titan-design/agent-dispatch/client";
+    const client = createClient(${JSON.stringify(settings)});
+    process.on("SIGCONT", () => setTimeout(() => process.exit(1), 1200));
+    await client.waitForExit("a", { timeoutMs: 2500 }).catch((error) => console.log(error.name));
+    process.exit(0);`,
+  );
+  await eventually(() => fake.calls("ls")[0]?.status === 0);
+  host.kill("SIGSTOP");
+  await sleep(2500);
+  host.kill("SIGCONT");
+  assert.deepEqual(await host.done, { status: 0, signal: null, stdout: "DispatchTimeoutError\n", stderr: "" });
+});
+
 test("a wait can time out, and refuses a name that nobody has", async (t) => {
   const { client } = connect(t, { agents: [{ name: "a" }] });
   await assert.rejects(client.waitForExit("a", { timeoutMs: 50 }), DispatchTimeoutError);
-  await assert.rejects(client.waitForExit("b"), { name: "DispatchError", message: 'no agent named "b"' });
+  await assert.rejects(client.waitForExit("b"), { message: 'no agent named "b"', code: "no_such_agent" });
 });
 
 test("calls wait out an outage on one schedule, for no longer than brokerWaitMs", async (t) => {

@@ -1,10 +1,11 @@
 import type { Callback } from "../addon.js";
 import type { Notice } from "../generated/agent-chat.js";
-import { type AgentRow, type PackedRows, unpackRows } from "../generated/roster.js";
+import type { AgentRow } from "../generated/roster.js";
 import { awaitJob, type Job } from "../job.js";
 import { beginRun, type EndOfRun } from "./observers.js";
+import { type RosterOffer, takeRows } from "./rows.js";
 
-type PackedAnswer = [value: string, rows: PackedRows | null];
+type PackedAnswer = [value: string, rows: RosterOffer | null];
 
 /** Takes any number of notices, then one answer. */
 export type Listener = Callback<string | PackedAnswer>;
@@ -20,7 +21,7 @@ let hasWarned = false;
 export async function awaitCall<T>(
   start: (aborted: boolean, listener: Listener) => Job,
   signal: AbortSignal | undefined,
-  runsAtOnce: boolean,
+  { runsAtOnce = false, rowsOf = takeRows } = {},
 ): Promise<Answer<T>> {
   let endOfRun: EndOfRun | undefined;
   const hear = (notice: Notice): void => {
@@ -38,5 +39,5 @@ export async function awaitCall<T>(
     if (runsAtOnce) endOfRun = beginRun();
     return job;
   }, signal);
-  return { value: JSON.parse(value), rows: rows === null ? [] : unpackRows(rows) };
+  return { value: JSON.parse(value), rows: rows === null ? [] : await rowsOf(rows) };
 }

@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { addon } from "../addon.js";
 import { CALLER_IDENTITY_VARS } from "../generated/agent-chat.js";
+import { DispatchError } from "../generated/errors.js";
 import { type Host, host } from "../host.js";
+import { checkObject } from "../options.js";
 
 export interface ChatHost {
   host: Host;
@@ -24,6 +26,7 @@ export function agentChatEnv(): Record<string, string> {
 
 /** `agentChatEnv()` and those of `CALLER_IDENTITY_VARS` that are set in `source`. */
 export function callerEnv(source: Variables = process.env): Record<string, string> {
+  checkObject(source, DispatchError, "source");
   return JSON.parse(addon().agentChatEnv(chatHost(), identityIn(source)));
 }
 

@@ -1,4 +1,5 @@
 import type { CallOutcome } from "../generated/agent-chat.js";
+import { checkFunction, checkOptions } from "../options.js";
 
 /** One run of the CLI. It holds no arguments and no output, so it is safe to log. */
 export interface AgentChatCall {
@@ -21,9 +22,10 @@ const observers = new Set<{ report: (call: AgentChatCall) => void; now: () => nu
  */
 export function observeAgentChatCalls(
   report: (call: AgentChatCall) => void,
-  { now = Date.now }: { now?: () => number } = {},
+  options?: { now?: (() => number) | undefined },
 ): () => void {
-  const observer = { report, now };
+  checkFunction(report, TypeError, "report");
+  const observer = { report, now: checkOptions(options, TypeError, ["now"]).now ?? Date.now };
   observers.add(observer);
   return () => void observers.delete(observer);
 }
@@ -34,7 +36,7 @@ export function beginRun(): EndOfRun {
     for (const { report, now, began } of watching) {
       if (began === undefined) continue;
       // An async reporter's rejection would otherwise end the process.
-      Promise.resolve(ignoringErrors(() => report({ verb, ms: now() - began, outcome }))).catch(() => {});
+      ignoringErrors(() => Promise.resolve(report({ verb, ms: now() - began, outcome })).catch(() => {}));
     }
   };
 }

@@ -38,7 +38,9 @@ function run<T>(
   start: (context: Context) => Job,
 ): Promise<Answer<T>> {
   checkSignal(signal, DispatchError);
-  return awaitCall((aborted, listener) => start([chatHost(), timeoutMs, aborted, listener]), signal, true);
+  return awaitCall((aborted, listener) => start([chatHost(), timeoutMs, aborted, listener]), signal, {
+    runsAtOnce: true,
+  });
 }
 
 /**

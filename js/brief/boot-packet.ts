@@ -1,6 +1,7 @@
 import { addon } from "../addon.js";
 import type { BootPacket, BootSectionId, GitState, ReadinessFacts, TaskCard, TouchPoint } from "../generated/brief.js";
 import { host } from "../host.js";
+import { checkObject } from "../options.js";
 
 type Reader = (argument: string) => unknown;
 
@@ -77,6 +78,7 @@ export interface NodeBootReadersOptions {
  * into Markdown within a token budget. What cannot be read, or does not fit, is listed in `omitted`.
  */
 export function bootPacket(input: BootPacketInput): BootPacket {
+  checkObject(input, TypeError, "input");
   const { readers, options } = input;
   // Node-API would turn a thrown value that is no Error into one.
   const thrown: unknown[] = [];

@@ -10,6 +10,7 @@ export type Callback<T> = (failure: string | null, value: T) => void;
 export interface Addon {
   admit(halves: Uint32Array, text: Uint8Array): string | number;
   agentChatEnv(host: unknown, identity: unknown): string;
+  allowSend(permit: External<"SendPermit">, changes: unknown): void;
   answerRun(session: External<"Session">, id: number, answer: unknown): void;
   answers(
     context: [unknown, unknown, boolean, Callback<never>],
@@ -50,6 +51,7 @@ export interface Addon {
     context: [unknown, boolean, Callback<never>],
     given: unknown,
     request: unknown,
+    ask: Callback<never> | null | undefined,
   ): External<"Job">;
   clientPark(
     client: External<"Client">,
@@ -63,6 +65,7 @@ export interface Addon {
     given: unknown,
     name: unknown,
   ): External<"Job">;
+  clientStatus(client: External<"Client">): string;
   clientWaitForExit(
     client: External<"Client">,
     context: [unknown, boolean, Callback<never>],
@@ -75,6 +78,7 @@ export interface Addon {
     given: unknown,
     name: unknown,
     text: unknown,
+    ask: Callback<never> | null | undefined,
   ): External<"Job">;
   createClient(given: unknown): External<"Client">;
   denialReason(options: unknown, call: unknown, hostCwd: string, home: string | null | undefined): string | null;
@@ -87,6 +91,7 @@ export interface Addon {
     done: Callback<never>,
   ): External<"Job">;
   fenceAround(label: unknown, text: unknown): [string, string];
+  fetchRows(roster: External<"HeldRoster">, firstChunk: number, endChunk: number): [string[], Int32Array];
   fetchRunMessages(session: External<"Session">): string;
   formatEvent(event: unknown): string | null;
   grantFromAnswer(halves: Uint32Array, text: Uint8Array): string | number;
@@ -122,6 +127,7 @@ export interface Addon {
     message: unknown,
   ): External<"Job">;
   minimalEnv(host: unknown): string;
+  onNextTurn(callback: Callback<never>): void;
   park(
     context: [unknown, unknown, boolean, Callback<never>],
     bin: unknown,
@@ -136,6 +142,8 @@ export interface Addon {
   promptRun(session: External<"Session">, prompt: unknown, options: unknown, aborted: boolean): void;
   readGrants(halves: Uint32Array, text: Uint8Array): string | number;
   receivesMessages(presence: unknown): boolean;
+  refuseSend(permit: External<"SendPermit">): void;
+  releaseRows(roster: External<"HeldRoster">): void;
   resolveCapacity(halves: Uint32Array, text: Uint8Array): string | number;
   resolveLimits(halves: Uint32Array, text: Uint8Array): string | number;
   resolvePace(halves: Uint32Array, text: Uint8Array): string | number;

@@ -103,12 +103,11 @@ export type MessageOptions = {
 };
 
 /** An agent to start unattended. */
-export type DispatchRequest = {
+export interface DispatchRequest extends LaunchedBy, AgentRecord {
   /**
    * The absolute path of the `agent-chat` executable.
    */
   agentChatBinPath: string;
-} & {
   /**
    * The agent's name. It must match `PEER_NAME_PATTERN`.
    */
@@ -117,7 +116,6 @@ export type DispatchRequest = {
    * The profile to start it with.
    */
   profile: string;
-} & {
   /**
    * The agent's instructions. They go on stdin, never on a command line.
    */
@@ -126,7 +124,6 @@ export type DispatchRequest = {
    * The folder it starts in.
    */
   cwd: string;
-} & {
   /**
    * The broker's briefing to give it before the brief.
    */
@@ -139,38 +136,18 @@ export type DispatchRequest = {
    * An existing worktree for it to work in.
    */
   worktree?: string;
-} & {
   /**
    * The folder of installed profiles. The default is `installedProfilesDir()`.
    */
   profilesDir?: string;
-} & {
-  /**
-   * The daemon that is launching.
-   */
-  launchedBy?: "shepherd";
-  /**
-   * Why. It is sent only together with `launchedBy`.
-   */
-  launchReason?: string;
-} & {
-  /**
-   * The part it plays.
-   */
-  role?: AgentRole;
-  /**
-   * The task it works on. It must match `TASK_ID_PATTERN`.
-   */
-  task?: string;
-};
+}
 
 /** An agent to start on behalf of this process's own agent. */
-export type SpawnAsCallerRequest = {
+export interface SpawnAsCallerRequest extends SpawnPlacement {
   /**
    * The absolute path of the `agent-chat` executable.
    */
   agentChatBinPath: string;
-} & {
   /**
    * The agent's name. It must match `PEER_NAME_PATTERN`.
    */
@@ -179,7 +156,6 @@ export type SpawnAsCallerRequest = {
    * The profile to start it with. It may be a built-in or a visible one.
    */
   profile: string;
-} & {
   /**
    * The agent's instructions. They go on stdin, never on a command line.
    */
@@ -188,7 +164,6 @@ export type SpawnAsCallerRequest = {
    * The folder it starts in.
    */
   cwd: string;
-} & {
   /**
    * The broker's briefing to give it before the brief.
    */
@@ -201,29 +176,10 @@ export type SpawnAsCallerRequest = {
    * An existing worktree for it to work in.
    */
   worktree?: string;
-} & {
-  /**
-   * The machine, for a broker that has several.
-   */
-  host?: string;
-  /**
-   * The account, by name.
-   */
-  account?: string;
-  /**
-   * A surface to use in place of the profile's.
-   */
-  surface?: string;
-  /**
-   * Starts the agent with remote control on.
-   */
-  remoteControl?: boolean;
-};
+}
 
-/**
- * A question for the human.
- */
-export type AskRequest = {
+/** A question for the human. */
+export interface AskRequest {
   /**
    * The label that `readAnswers` finds the answer under. It must match `ASK_LABEL_PATTERN`.
    */
@@ -244,7 +200,7 @@ export type AskRequest = {
    * The option to suggest.
    */
   recommended?: string;
-};
+}
 
 /**
  * The agent that was started.

@@ -1,10 +1,8 @@
 // Generated from Rust by `npm run generate`. Do not edit.
-import type { WakeSource } from "./agent-chat.js";
+import type { AgentRecord, LaunchedBy, MessageOptions } from "./agent-chat.js";
 
-/**
- * Options of `createClient`.
- */
-export type ClientOptions = {
+/** Options of `createClient`. */
+export interface ClientOptions {
   /**
    * The absolute path of the `agent-chat` executable.
    */
@@ -30,14 +28,66 @@ export type ClientOptions = {
    */
   pollMs?: number;
   /**
-   * How long to watch for an agent whose spawn had an unknown outcome. The default is 60 s.
+   * How long to watch for an agent whose spawn or resume had an unknown outcome. The default is 60 s.
    */
   reconcileMs?: number;
   /**
    * How long a call keeps trying while the broker is down. The default is 15 minutes, and 0 fails at once.
    */
   brokerWaitMs?: number;
-};
+}
+
+/** An agent to start: the request of `dispatchToAgentChat`, without the binary's path. */
+export interface ClientDispatchRequest extends LaunchedBy, AgentRecord {
+  /**
+   * The agent's name. It must match `PEER_NAME_PATTERN`.
+   */
+  peerName: string;
+  /**
+   * The profile to start it with.
+   */
+  profile: string;
+  /**
+   * The agent's instructions. They go on stdin, never on a command line.
+   */
+  brief: string;
+  /**
+   * The folder it starts in.
+   */
+  cwd: string;
+  /**
+   * The broker's briefing to give it before the brief.
+   */
+  briefing?: string;
+  /**
+   * The Claude configuration folder, which picks the account that pays.
+   */
+  configDir?: string;
+  /**
+   * An existing worktree for it to work in.
+   */
+  worktree?: string;
+  /**
+   * The folder of installed profiles. The default is `installedProfilesDir()`.
+   */
+  profilesDir?: string;
+}
+
+/** The options of `dispatch` that are data. */
+export interface DispatchSettings {
+  /**
+   * What to do when the name is taken. The default is `refuse`.
+   */
+  ifExists?: IfExists;
+}
+
+/** The options of `wake` that are data. */
+export interface WakeSettings extends LaunchedBy, MessageOptions {
+  /**
+   * How long to wait for an agent that is starting or detached. The default is the client's `timeoutMs`.
+   */
+  waitMs?: number;
+}
 
 /**
  * Options of `agents` and `agent`.
@@ -50,18 +100,18 @@ export type AgentsOptions = {
 };
 
 /**
- * `join` accepts an agent that has not exited and has the same name, profile and folder, as after a daemon's restart.
+ * `join` accepts an agent with the same name, profile and folder, running or exited, as after a daemon's restart.
  */
 export type IfExists = "refuse" | "join";
 
 /**
- * Options of `dispatch`.
+ * What `beforeSend` may change about one attempt to start an agent.
  */
-export type DispatchOptions = {
+export type SendChanges = {
   /**
-   * What to do when the name is taken. The default is `refuse`.
+   * The Claude configuration folder, which picks the account that pays. It replaces the request's.
    */
-  ifExists?: IfExists;
+  configDir?: string;
 };
 
 /**
@@ -72,42 +122,6 @@ export type WaitOptions = {
    * How long to wait before throwing `DispatchTimeoutError`. The default, like 0, sets no limit.
    */
   timeoutMs?: number;
-};
-
-/** How to wake an agent. */
-export type WakeOptions = {
-  /**
-   * The daemon that is launching.
-   */
-  launchedBy?: "shepherd";
-  /**
-   * Why. It is sent only together with `launchedBy`.
-   */
-  launchReason?: string;
-} & {
-  /**
-   * What is waking the agent.
-   */
-  source?: WakeSource;
-} & {
-  /**
-   * How long to wait for an agent that is starting or detached. The default is the client's `timeoutMs`.
-   */
-  waitMs?: number;
-};
-
-/**
- * The agent that now has the name.
- */
-export type Dispatched = {
-  /**
-   * Its name.
-   */
-  peerName: string;
-  /**
-   * Whether this call started it.
-   */
-  outcome: "started" | "joined";
 };
 
 /**
@@ -136,4 +150,22 @@ export type Parked = {
    * `already-gone` means that there was nothing to park. After `still-live`, park again once it has exited.
    */
   outcome: "parked" | "already-gone" | "still-live";
+};
+
+/**
+ * What a client knows of its broker.
+ */
+export type ClientStatus = {
+  /**
+   * What the last run of the CLI showed. It is `unknown` before the first, and after one that got no answer.
+   */
+  broker: "up" | "down" | "unknown";
+  /**
+   * When `broker` took that value.
+   */
+  since: Date;
+  /**
+   * How many calls are waiting for the broker to come back.
+   */
+  waiting: number;
 };

@@ -6,12 +6,12 @@ export type AgentRow = {
   name: string;
   /** Names one agent for good. */
   agentId: string;
-  /** `spawning`, `live`, `detached`, `exited` or `retired`. */
-  state: string;
-  /** `live` while a connection holds the name, and otherwise `exited` or `detached`. */
-  presence: string;
-  /** `starting`, `running`, `reconnecting`, `detached`, `finished`, `failed` or `retired`. */
-  status: string;
+  /** Where it is in its life. */
+  state: "spawning" | "live" | "detached" | "exited" | "retired" | (string & {});
+  /** `live` while a connection holds the name, even if that connection is a later agent's. */
+  presence: "live" | "detached" | "exited" | (string & {});
+  /** A summary for people, which also tells `finished` from `failed`. */
+  status: "starting" | "running" | "reconnecting" | "detached" | "finished" | "failed" | "retired" | (string & {});
   /** The profile it was started with. */
   profile: string;
   /** Where it shows, such as `headless`. */
@@ -42,6 +42,9 @@ export type AgentRow = {
   exitedAt?: string | null;
 };
 
+/** How many rows each chunk holds, but for the last. */
+export const ROWS_PER_CHUNK = 32;
+
 export type PackedRows = [chunks: string[], lengths: Int32Array];
 
 export function unpackRows([chunks, lengths]: PackedRows): AgentRow[] {
@@ -56,8 +59,8 @@ export function unpackRows([chunks, lengths]: PackedRows): AgentRow[] {
     return chunk.slice(offset - units, offset);
   };
   while (index < lengths.length) {
-    if (rows.length % 32 === 0) {
-      chunk = chunks[rows.length / 32] as string;
+    if (rows.length % ROWS_PER_CHUNK === 0) {
+      chunk = chunks[rows.length / ROWS_PER_CHUNK] as string;
       offset = 0;
     }
     const row: AgentRow = {

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { performance } from "node:perf_hooks";
 import { Broker, callJournal, type Event } from "./fake-agent-chat/broker.js";
-import { checkFault, checkKeys, checkState, toSwitch } from "./fake-agent-chat/checks.js";
+import { checkFault, checkKeys, checkState, toActiveFault } from "./fake-agent-chat/checks.js";
 import { DEFAULT_PROFILE, isProfileName } from "./fake-agent-chat/profiles.js";
 import type { FakeAgentChat, FakeAgentChatOptions, FakeCall } from "./fake-agent-chat/types.js";
-import type { World } from "./fake-agent-chat/verbs.js";
+import type { BrokerState } from "./fake-agent-chat/verbs.js";
 
 export type * from "./fake-agent-chat/types.js";
 
@@ -35,45 +35,46 @@ export function fakeAgentChat(options: FakeAgentChatOptions = {}): FakeAgentChat
   const broker = new Broker(home);
   const journal = callJournal(home);
   const calls = new Map<string, FakeCall>();
-  let switches = 0;
+  let injected = 0;
   const submit = (event: Event): void => broker.submit(event, realTime());
-  const world = (): World => {
+  const brokerState = (): BrokerState => {
     broker.catchUp(realTime());
-    return broker.world;
+    return broker.brokerState;
   };
 
   const fake: FakeAgentChat = {
     binPath,
     profilesDir,
     home,
-    agents: () => world().roster.rows(),
+    agents: () => brokerState().roster.rows(),
     agent: (name) => fake.agents().findLast((agent) => agent.name === name),
     seed(agents) {
       for (const agent of agents) checkState(agent);
       submit({ type: "seed", agents });
     },
     update(name, changes) {
-      if (!world().roster.newest(name)) throw new RangeError(`the fake roster has no agent named "${name}"`);
+      if (!brokerState().roster.newest(name)) throw new RangeError(`the fake roster has no agent named "${name}"`);
       checkState({ ...changes, name });
       submit({ type: "update", name, changes });
     },
     exit: (name) => fake.update(name, { state: "exited" }),
     detach: (name) => fake.update(name, { state: "detached" }),
     remove: (name) => submit({ type: "remove", name }),
-    asks: () => copy([...world().asks.values()]),
+    asks: () => copy([...brokerState().asks.values()]),
     answer(msgId, text) {
-      if (world().asks.get(msgId)?.state !== "open") throw new RangeError(`no open question has the id "${msgId}"`);
+      if (brokerState().asks.get(msgId)?.state !== "open")
+        throw new RangeError(`no open question has the id "${msgId}"`);
       submit({ type: "answer", msgId, text });
     },
     calls(verb) {
       for (const entry of journal.readNew()) calls.set(entry.id, { ...calls.get(entry.id), ...entry } as FakeCall);
       return copy([...calls.values()].filter((call) => verb === undefined || call.verb === verb));
     },
-    effects: (verb) => copy(world().effects.filter((effect) => verb === undefined || effect.verb === verb)),
+    effects: (verb) => copy(brokerState().effects.filter((effect) => verb === undefined || effect.verb === verb)),
     inject(fault, scope = {}) {
       checkFault(fault);
-      const id = ++switches;
-      submit({ type: "inject", switch: toSwitch(id, fault, scope) });
+      const id = ++injected;
+      submit({ type: "inject", activeFault: toActiveFault(id, fault, scope) });
       return () => submit({ type: "clear", id });
     },
     clearFaults: () => submit({ type: "clear" }),

@@ -105,7 +105,7 @@ pub fn claude_resume(session_id: &Text, message: &Text) -> Result<Argv> {
     } else if is_blank(message) {
         BLANK_RESUME.into()
     } else if session_id.as_bytes().starts_with(b"-") {
-        format!("invalid session id: '{session_id}'")
+        format!("invalid session id: '{}'", session_id.shortened())
     } else {
         return Ok(Argv::of(&["-p", "--resume"]).word(session_id.clone()).word("--").word(message.clone()));
     };
@@ -116,4 +116,32 @@ pub(super) const BLANK_RESUME: &str = "resuming needs a non-empty message";
 
 pub(super) fn is_blank(text: &Text) -> bool {
     trim(&text.lossy()).is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(argv: Argv) -> String {
+        argv.0.iter().map(Text::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_value_that_looks_like_the_version_flag_is_joined_to_its_flag() {
+        let resume = |message: &str| line(resume(&"a".into(), &message.into(), &LaunchedBy::default()));
+        assert_eq!(resume("-Very bad"), "agent resume a --message=-Very bad");
+        assert_eq!(resume("-x"), "agent resume a --message -x");
+    }
+
+    #[test]
+    fn a_launch_reason_alone_sends_nothing() {
+        let launch = LaunchedBy { launched_by: None, launch_reason: Some("why".into()) };
+        assert_eq!(line(resume(&"a".into(), &"go".into(), &launch)), "agent resume a --message go");
+    }
+
+    #[test]
+    fn claude_is_told_to_resume_before_the_options_end() {
+        assert_eq!(line(claude_resume(&"id".into(), &"-go".into()).unwrap()), "-p --resume id -- -go");
+        assert!(claude_resume(&"-id".into(), &"go".into()).is_err());
+    }
 }

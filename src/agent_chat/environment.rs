@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::process::{Host, Variables};
+use crate::process::{HostProcess, Variables};
 
 /// The variables by which the broker tells which agent is calling, and on which account.
 pub const CALLER_IDENTITY_VARS: [&str; 3] = ["AGENT_CHAT_NAME", "AGENT_CHAT_AGENT_ID", "CLAUDE_CONFIG_DIR"];
@@ -14,7 +14,7 @@ pub type Identity = [Option<String>; 3];
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ChatHost {
-    host: Host,
+    host: HostProcess,
     agent_chat_home: Option<String>,
     /// The script that carries private text into a Node CLI.
     pub(super) preload: String,
@@ -60,4 +60,16 @@ pub(super) fn join(folder: &str, name: &str) -> String {
         }
     }
     format!("{root}{}", parts.join("/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_join_as_in_node() {
+        assert_eq!(join("/a//b/../c/", "d"), "/a/c/d");
+        assert_eq!(join("/../a", "d"), "/a/d");
+        assert_eq!(join("../a/..", "d"), "../d");
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use regex::bytes::Regex;
 
 use super::dispatch_error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::text::Text;
 
 pub static PEER_NAME: Pattern = Pattern::new("^[a-z0-9][a-z0-9-]{0,63}$");
@@ -34,10 +34,32 @@ impl Pattern {
 
     /// `what` names the value in the error.
     pub fn check(&self, what: &str, value: &Text) -> Result<()> {
-        if self.matches(value.as_bytes()) { Ok(()) } else { Err(dispatch_error(format!("invalid {what}: '{value}'"))) }
+        if self.matches(value.as_bytes()) { Ok(()) } else { Err(invalid(what, value)) }
     }
+}
+
+pub fn invalid(what: &str, value: &Text) -> Error {
+    dispatch_error(format!("invalid {what}: '{}'", value.shortened()))
 }
 
 pub fn check_peer_name(name: &Text) -> Result<()> {
     PEER_NAME.check("peer name", name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_no_flag_path_or_second_line() {
+        assert!(check_peer_name(&"item-7".into()).is_ok());
+        for name in ["", "-f", "a/b", "a\n", "A", &"a".repeat(65)] {
+            assert!(check_peer_name(&name.into()).is_err(), "{name:?}");
+        }
+    }
+
+    #[test]
+    fn a_huge_name_is_not_quoted_whole() {
+        assert!(check_peer_name(&"a".repeat(1 << 20).into()).unwrap_err().message.len() < 400);
+    }
 }

@@ -1,8 +1,11 @@
 //! What callers pass to the verbs. The doc comments are those of the TypeScript types.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::dispatch_error;
+use crate::error::Result;
 use crate::text::Text;
 
 /// Declares input structs that are read from, and described to, JavaScript.
@@ -149,6 +152,21 @@ inputs! {
         pub options: Option<Vec<Text>>,
         /// The option to suggest.
         pub recommended: Option<Text>,
+    }
+}
+
+/// The verbs ignore unknown keys, but not this one: limits spell it so, and without it the default account would pay.
+#[derive(Deserialize)]
+pub struct MisspeltAccount {
+    config_dir: Option<IgnoredAny>,
+}
+
+impl MisspeltAccount {
+    pub fn check(&self) -> Result<()> {
+        match self.config_dir {
+            Some(_) => Err(dispatch_error("invalid request.config_dir: the key is configDir")),
+            None => Ok(()),
+        }
     }
 }
 

@@ -4,9 +4,11 @@
 //! only the verb and a preload, which reads the other arguments from stdin into `process.argv`. If the preload did
 //! not run, the CLI would refuse for want of a name, so nothing wrong can be delivered.
 
+use super::dispatch_error;
 use super::names::Pattern;
-use super::profile::read_start;
-use crate::process::Exec;
+use crate::error::Result;
+use crate::fs::read_start;
+use crate::process::{Exec, is_shortage};
 
 const VERB_WORDS: usize = 2;
 /// Room for a pnpm shim, which lists `NODE_PATH` twice before it starts Node.
@@ -19,10 +21,19 @@ static PNPM_SHIM: Pattern = Pattern::new(
     r#"(?m)\A#!/bin/sh\n(?s:.*)^basedir=\$\(dirname (?s:.*)^ *(?:exec )?(?:node|"[^"]*/node") .*" "\$@"$"#,
 );
 
-/// Changes `exec` so that its text goes on stdin. Gives `false`, and changes nothing, if the program is not a Node script.
-pub fn conceal(exec: &mut Exec, preload: &str) -> bool {
+#[derive(Debug, PartialEq)]
+pub enum TextRoute {
+    Stdin,
+    CommandLine,
+}
+
+/// Changes `exec` so that its text goes on stdin, unless the program is known not to be a Node script.
+pub fn conceal(exec: &mut Exec, preload: &str) -> Result<TextRoute> {
     let script = exec.program().to_owned();
-    let Ok(start) = read_start(&script, SCRIPT_START_BYTES) else { return false };
+    let start = read_start(script.as_ref(), SCRIPT_START_BYTES).map_err(|cause| {
+        let message = format!("{script} was not started, as it could not be read to keep the text private: {cause}");
+        dispatch_error(message).with("retryable", is_shortage(&cause))
+    })?;
     let start = String::from_utf8_lossy(&start);
     let first_line = start.lines().next().unwrap_or_default();
     let command = &mut exec.command;
@@ -37,12 +48,12 @@ pub fn conceal(exec: &mut Exec, preload: &str) -> bool {
         let quoted = preload.replace('\\', r"\\").replace('"', r#"\""#);
         command.env.push(("NODE_OPTIONS".into(), format!("--require \"{quoted}\"")));
     } else {
-        return false;
+        return Ok(TextRoute::CommandLine);
     }
     // As JSON, so that input which was cut short is refused rather than delivered.
     exec.input = serde_json::Value::from(command.args.split_off(VERB_WORDS)).to_string().into_bytes();
     command.args.splice(..0, before_verb);
-    true
+    Ok(TextRoute::Stdin)
 }
 
 /// The interpreter and its arguments. What follows `env -S` stays whole, since `env` has quoting rules of its own.
@@ -51,5 +62,42 @@ fn interpreter_words(line: &str) -> Vec<&str> {
     match line.split_once([' ', '\t']) {
         Some((env, rest)) if rest.trim_start().starts_with("-S") => vec![env, rest.trim_start()],
         _ => line.split_whitespace().collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::process::{Command, Timeout};
+
+    /// Gives the route, and the arguments that are left for the kernel to see.
+    fn send_through(script: Option<&str>) -> Result<(TextRoute, Vec<String>)> {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("agent-chat");
+        script.inspect(|text| fs::write(&program, text).unwrap());
+        let args = ["debug", "send", "--", "a", "secret"].map(String::from).into();
+        let mut exec = Exec::new(Command { program, args, ..Command::default() }, Vec::new(), Timeout::seconds(1));
+        Ok((conceal(&mut exec, "/preload.js")?, exec.command.args))
+    }
+
+    #[test]
+    fn a_node_script_gets_only_the_verb_on_its_command_line() {
+        for line in ["#!/usr/bin/env node", "#!/opt/bin/node --no-warnings", "#!/usr/bin/env -S A=1 node"] {
+            let (route, args) = send_through(Some(line)).unwrap();
+            assert_eq!((route, args.last().unwrap().as_str()), (TextRoute::Stdin, "send"), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_wrapper_keeps_its_arguments() {
+        let (route, args) = send_through(Some("#!/bin/sh\nexec node cli.js")).unwrap();
+        assert_eq!((route, args.len()), (TextRoute::CommandLine, 5));
+    }
+
+    #[test]
+    fn a_program_that_cannot_be_read_is_not_taken_for_a_wrapper() {
+        assert!(send_through(None).is_err());
     }
 }

@@ -1,13 +1,13 @@
-//! The verbs. Each checks its input at once and gives a [`Plan`], which is run on another thread.
+//! The verbs. Each checks its input at once and gives a [`PreparedCall`], which is run on another thread.
 
 use serde::Serialize;
 
 use super::answers::{self, AnswersPage};
 use super::argv::{self, BLANK_RESUME, is_blank};
-use super::call::{Call, CallError, Cli, Notice, Runner, check_cli, stdout_or_refusal};
+use super::call::{CallError, CallSupervisor, ChatCli, CliRun, Notice, check_cli, stdout_or_refusal};
 use super::dispatch_error;
 use super::environment::{CALLER_IDENTITY_VARS, Identity};
-use super::names::{ASK_LABEL, PEER_NAME, check_peer_name};
+use super::names::{ASK_LABEL, PEER_NAME, check_peer_name, invalid};
 use super::options::*;
 use super::profile::assert_installed_headless;
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::process::Variables;
 use crate::text::{Text, trim};
 
 /// Blocking work that has passed its checks, and whose clock is running.
-pub type Plan<T> = Box<dyn FnOnce(&Runner) -> Result<T, CallError> + Send>;
+pub type PreparedCall<T> = Box<dyn FnOnce(&CallSupervisor) -> Result<T, CallError> + Send>;
 
 /// Declares result structs that are written for, and described to, JavaScript.
 macro_rules! results {
@@ -59,16 +59,16 @@ pub struct ProfileGuard {
     pub folder: Option<String>,
 }
 
-fn plan<T>(call: Call, read: impl FnOnce(&str) -> Result<T> + Send + 'static) -> Plan<T> {
-    Box::new(move |runner| Ok(read(&call.run(runner)?)?))
+fn prepare<T>(call: CliRun, read: impl FnOnce(&str) -> Result<T> + Send + 'static) -> PreparedCall<T> {
+    Box::new(move |supervisor| Ok(read(&call.run(supervisor)?)?))
 }
 
-fn report(call: Call, name: &Text) -> Plan<AgentReport> {
+fn report(call: CliRun, name: &Text) -> PreparedCall<AgentReport> {
     let name = name.clone();
-    plan(call, |stdout| Ok(AgentReport { name, lines: tidy(stdout.split('\n')) }))
+    prepare(call, |stdout| Ok(AgentReport { name, lines: non_blank_lines(stdout.split('\n')) }))
 }
 
-pub(super) fn tidy<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub(super) fn non_blank_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
     lines.map(trim).filter(|line| !line.is_empty()).map(String::from).collect()
 }
 
@@ -80,33 +80,34 @@ fn is_operand(text: &Text) -> bool {
     text.as_bytes().first().is_some_and(|&first| first != b'-')
 }
 
-impl Cli {
-    pub fn dispatch(&self, spawn: &Spawn, guard: &ProfileGuard) -> Result<Plan<DispatchResult>> {
+impl ChatCli {
+    pub fn dispatch(&self, spawn: &Spawn, guard: &ProfileGuard) -> Result<PreparedCall<DispatchResult>> {
         let SpawnTarget { peer_name, profile } = spawn.target.clone();
         check_peer_name(&peer_name)?;
         if !guard.allowed.contains(&profile) {
-            return Err(dispatch_error(format!("unknown profile: '{profile}'")));
+            return Err(dispatch_error(format!("unknown profile: '{}'", profile.shortened())));
         }
         assert_installed_headless(&profile, &guard.folder.clone().unwrap_or_else(|| self.host.profiles_dir()))?;
         if let Some(surface) = spawn.flags.placement.surface.as_ref().filter(|&surface| surface != "headless") {
+            let surface = surface.shortened();
             return Err(dispatch_error(format!("invalid surface: '{surface}'; a dispatched agent must be headless")));
         }
-        Ok(plan(self.spawn_call(spawn, self.host.agent_chat_env())?, |_| Ok(DispatchResult { peer_name })))
+        Ok(prepare(self.spawn_call(spawn, self.host.agent_chat_env())?, |_| Ok(DispatchResult { peer_name })))
     }
 
-    pub fn spawn_as_caller(&self, spawn: &Spawn, identity: &Identity) -> Result<Plan<AgentReport>> {
+    pub fn spawn_as_caller(&self, spawn: &Spawn, identity: &Identity) -> Result<PreparedCall<AgentReport>> {
         let SpawnTarget { peer_name: name, profile } = spawn.target.clone();
         check_peer_name(&name)?;
         if !is_operand(&profile) {
-            return Err(dispatch_error(format!("invalid profile name: '{profile}'")));
+            return Err(invalid("profile name", &profile));
         }
-        Ok(plan(self.spawn_call(spawn, self.host.caller_env(identity))?, |stdout| {
+        Ok(prepare(self.spawn_call(spawn, self.host.caller_env(identity))?, |stdout| {
             let lines = stdout.split('\n').filter(|line| !trim(line).is_empty()).map(String::from).collect();
             Ok(AgentReport { name, lines })
         }))
     }
 
-    fn spawn_call(&self, Spawn { target, work, flags }: &Spawn, env: Variables) -> Result<Call> {
+    fn spawn_call(&self, Spawn { target, work, flags }: &Spawn, env: Variables) -> Result<CliRun> {
         let argv = argv::spawn(target, flags)?;
         // For a spawn a bad path is a failed check, of which observers hear nothing.
         check_cli(&self.bin)?;
@@ -114,24 +115,24 @@ impl Cli {
     }
 
     /// `read` is given the roster's JSON.
-    pub fn list<T: 'static>(&self, include_retired: bool, read: fn(&str) -> Result<T>) -> Plan<T> {
-        plan(self.call(argv::list(include_retired)), read)
+    pub fn list<T: 'static>(&self, include_retired: bool, read: fn(&str) -> Result<T>) -> PreparedCall<T> {
+        prepare(self.call(argv::list(include_retired)), read)
     }
 
     /// Also says whether retired agents are included, which an old CLI cannot do.
-    pub fn lineage<T: 'static>(&self, read: fn(&str) -> Result<T>) -> Plan<(T, bool)> {
+    pub fn lineage<T: 'static>(&self, read: fn(&str) -> Result<T>) -> PreparedCall<(T, bool)> {
         let (cli, call) = (self.clone(), self.call(argv::list(true)));
-        Box::new(move |runner| {
-            let output = call.run_to_any_exit(runner)?;
+        Box::new(move |supervisor| {
+            let output = call.run_to_any_exit(supervisor)?;
             if output.status != 0 && output.stderr.contains("unknown option '--include-retired'") {
-                (runner.notify)(Notice::Began);
-                return Ok((cli.list(false, read)(runner)?, false));
+                (supervisor.notify)(Notice::Began);
+                return Ok((cli.list(false, read)(supervisor)?, false));
             }
             Ok((read(&stdout_or_refusal("agent ls", output)?)?, true))
         })
     }
 
-    pub fn retire(&self, name: &Text, options: &RetireOptions) -> Result<Plan<RetireResult>> {
+    pub fn retire(&self, name: &Text, options: &RetireOptions) -> Result<PreparedCall<RetireResult>> {
         check_peer_name(name)?;
         let mut env = self.host.agent_chat_env();
         if let Some(caller) = &options.caller {
@@ -140,41 +141,41 @@ impl Cli {
         }
         let call = self.call_with(argv::retire(name, options.force), env, None, String::new());
         let name = name.clone();
-        Ok(plan(call, |stdout| Ok(RetireResult { name, caveats: tidy(stdout.split('\n').skip(1)) })))
+        Ok(prepare(call, |stdout| Ok(RetireResult { name, caveats: non_blank_lines(stdout.split('\n').skip(1)) })))
     }
 
-    pub fn park(&self, name: &Text, options: &ParkOptions) -> Result<Plan<AgentReport>> {
+    pub fn park(&self, name: &Text, options: &ParkOptions) -> Result<PreparedCall<AgentReport>> {
         check_peer_name(name)?;
         Ok(report(self.call(argv::park(name, options)), name))
     }
 
-    pub fn resume(&self, name: &Text, message: &Text, launch: &LaunchedBy) -> Result<Plan<AgentReport>> {
+    pub fn resume(&self, name: &Text, message: &Text, launch: &LaunchedBy) -> Result<PreparedCall<AgentReport>> {
         check_peer_name(name)?;
         require_text(message, BLANK_RESUME)?;
         Ok(report(self.private_call(argv::resume(name, message, launch)), name))
     }
 
-    pub fn message(&self, name: &Text, text: &Text, options: &MessageOptions) -> Result<Plan<()>> {
+    pub fn message(&self, name: &Text, text: &Text, options: &MessageOptions) -> Result<PreparedCall<()>> {
         check_peer_name(name)?;
         require_text(text, "a message needs non-empty text")?;
-        Ok(plan(self.private_call(argv::message(name, text, options)), |_| Ok(())))
+        Ok(prepare(self.private_call(argv::message(name, text, options)), |_| Ok(())))
     }
 
-    pub fn ask(&self, request: AskRequest) -> Result<Plan<Text>> {
+    pub fn ask(&self, request: AskRequest) -> Result<PreparedCall<Text>> {
         ASK_LABEL.check("ask label", &request.r#as)?;
         let call = self.call_with(argv::ask(&request), self.host.agent_chat_env(), None, request.text);
-        Ok(plan(call, answers::read_question_id))
+        Ok(prepare(call, answers::read_question_id))
     }
 
-    pub fn answers(&self, label: &Text, since: Option<&Text>) -> Result<Plan<AnswersPage>> {
+    pub fn answers(&self, label: &Text, since: Option<&Text>) -> Result<PreparedCall<AnswersPage>> {
         ASK_LABEL.check("ask label", label)?;
-        Ok(plan(self.call(argv::answers(label, since)), answers::read_page))
+        Ok(prepare(self.call(argv::answers(label, since)), answers::read_page))
     }
 
-    pub fn dismiss(&self, id: &Text) -> Result<Plan<()>> {
+    pub fn dismiss(&self, id: &Text) -> Result<PreparedCall<()>> {
         if !is_operand(id) {
-            return Err(dispatch_error(format!("invalid msg_id: '{id}'")));
+            return Err(invalid("msg_id", id));
         }
-        Ok(plan(self.call(argv::dismiss(id)), |_| Ok(())))
+        Ok(prepare(self.call(argv::dismiss(id)), |_| Ok(())))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::error::{Class, Result};
-use crate::text::is_space;
+use crate::text::{is_space, shortened};
 
 const SHORTEST_FENCE: usize = 3;
 const BYTE_ORDER_MARK: u16 = 0xfeff;
@@ -18,7 +18,7 @@ pub fn fence_around<Unit: Copy + Eq + From<u8>>(label: &str, text: &[Unit]) -> (
 pub fn check_label(label: &str) -> Result<()> {
     let is_valid = label.starts_with(|first: char| first.is_ascii_alphanumeric())
         && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _.-".contains(&byte));
-    if is_valid { Ok(()) } else { Err(Class::RangeError.error(format!("invalid fence label: '{label}'"))) }
+    if is_valid { Ok(()) } else { Err(Class::RangeError.error(format!("invalid fence label: '{}'", shortened(label)))) }
 }
 
 pub(super) fn fenced(label: &str, text: &[u8]) -> Vec<u8> {

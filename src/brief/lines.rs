@@ -1,6 +1,6 @@
 //! Lines and white space in WTF-8.
 
-use memchr::memchr_iter;
+use memchr::memchr2;
 
 use crate::text::is_space;
 
@@ -8,13 +8,14 @@ pub fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// Each line without its LF or CRLF. Text that ends in a line break has an empty last line.
+/// Each line without its LF, CRLF or CR, as in Markdown. Text that ends in a line break has an empty last line.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let text = without_bom(text);
-    let mut next = 0;
-    memchr_iter(b'\n', text).chain([text.len()]).map(move |end| {
-        let line = &text[std::mem::replace(&mut next, end + 1)..end];
-        line.strip_suffix(b"\r").filter(|_| end < text.len()).unwrap_or(line)
+    let mut unread = Some(without_bom(text));
+    std::iter::from_fn(move || {
+        let text = unread.take()?;
+        let Some(end) = memchr2(b'\n', b'\r', text) else { return Some(text) };
+        unread = Some(text[end..].strip_prefix(b"\r\n").unwrap_or(&text[end + 1..]));
+        Some(&text[..end])
     })
 }
 
@@ -50,4 +51,21 @@ fn starts_character(byte: u8) -> bool {
 /// JavaScript's `length`. A character of four bytes is two units.
 pub fn utf16_length(text: &[u8]) -> usize {
     text.iter().map(|&byte| usize::from(starts_character(byte)) + usize::from(byte >= 0xf0)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_end_reads_the_same() {
+        for text in ["a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", "\u{feff}a\n\r\nb\r"] {
+            assert_eq!(lines(text.as_bytes()).collect::<Vec<_>>(), ["a", "", "b", ""].map(str::as_bytes), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn length_is_in_utf16_units() {
+        assert_eq!(utf16_length("aé€😀".as_bytes()), 5);
+    }
 }

@@ -96,3 +96,40 @@ fn line_number(after_path: &[u8]) -> Option<f64> {
     let digits = after_path.strip_prefix(b":")?.split(|byte| !byte.is_ascii_digit()).next()?;
     str::from_utf8(digits).ok()?.parse().ok().filter(|line: &f64| line.is_finite())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excerpt(plan: &str, slice: &str) -> Option<String> {
+        slice_excerpt(plan.as_bytes(), slice.as_bytes()).map(|bytes| String::from_utf8(bytes).unwrap())
+    }
+
+    #[test]
+    fn a_section_ends_at_the_next_heading_of_its_level_whatever_the_line_ends() {
+        for end in ["\n", "\r\n", "\r"] {
+            let plan = ["# Plan", "## S1", "one", "### Detail", "## S2", "two"].join(end);
+            assert_eq!(excerpt(&plan, "S1").unwrap(), "## S1\none\n### Detail");
+        }
+    }
+
+    #[test]
+    fn a_slice_is_not_the_start_of_a_longer_name() {
+        assert_eq!(excerpt("## S10\nten", "S1"), None);
+    }
+
+    #[test]
+    fn without_a_heading_each_table_row_stands_alone() {
+        assert_eq!(
+            excerpt("| S1 | a |\n| S2 | b |\n\nAfter S1,\nship.", "S1").unwrap(),
+            "| S1 | a |\n\nAfter S1,\nship."
+        );
+    }
+
+    #[test]
+    fn a_touch_point_is_listed_once_and_never_climbs() {
+        let found: Vec<_> =
+            touch_points(b"`a/b.svelte:7` `../c/d.ts` `a/b.svelte`").map(|it| (it.path, it.line)).collect();
+        assert_eq!(found, [("a/b.svelte".into(), Some(7.0))]);
+    }
+}

@@ -87,12 +87,11 @@ fn first_sha(text: &[u8]) -> Option<&[u8]> {
     })
 }
 
-pub fn lint_message(violations: &[PrefixViolation]) -> Text {
+pub fn lint_message(violations: &[PrefixViolation]) -> String {
     let describe = |found: &PrefixViolation| {
-        [found.section.as_bytes(), b" has ", found.rule.as_bytes(), b" (", found.r#match.as_bytes(), b")"].concat()
+        format!("{} has {} ({})", found.section.shortened(), found.rule, found.r#match.shortened())
     };
-    let described: Vec<Vec<u8>> = violations.iter().map(describe).collect();
-    Text::from_wtf8([&b"stablePrefix refused: "[..], &described.join(&b"; "[..])].concat())
+    format!("stablePrefix refused: {}", violations.iter().map(describe).collect::<Vec<_>>().join("; "))
 }
 
 pub fn stable_prefix(

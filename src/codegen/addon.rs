@@ -54,7 +54,7 @@ fn typescript(rust: &str, aliases: &Aliases, absent: &str) -> String {
     }
     let (name, arguments) = name_and_arguments(rust);
     match name {
-        "String" | "Utf16String" | "Latin1String" => "string".into(),
+        "String" | "JsString" | "Utf16String" | "Latin1String" => "string".into(),
         "bool" => "boolean".into(),
         "u32" | "i32" | "i64" | "f64" => "number".into(),
         "Object" => "object".into(),

@@ -8,15 +8,16 @@ use crate::agent_chat::client::*;
 use crate::agent_chat::environment::CALLER_IDENTITY_VARS;
 use crate::agent_chat::names::{ASK_LABEL, PEER_NAME, TASK_ID};
 use crate::agent_chat::options::*;
-use crate::agent_chat::roster::{ABSENT, DOCS, KEYS, KINDS, Kind, NULL, ROWS_PER_CHUNK, TRUE};
+use crate::agent_chat::roster::{ABSENT, DOCS, FieldKind, KEYS, KINDS, KNOWN_VALUES, NULL, ROWS_PER_CHUNK, TRUE};
 use crate::agent_chat::verbs::{AgentReport, DispatchResult, RetireResult};
 use crate::codegen::{declarations, emit};
 
-/// A type that JavaScript sees whole and Rust reads in parts.
-macro_rules! joined {
-    ($doc:literal $name:ident = $($part:ty),+) => {
-        format!("\n/** {} */\nexport type {} = {};\n", $doc, stringify!($name), [$(<$part>::inline(&Config::new())),+].join(" & "))
-    };
+/// A request or options that JavaScript sees as one interface and Rust reads in parts.
+macro_rules! interface {
+    ($doc:literal $head:literal = $($part:ty),+) => {{
+        let members = [$(<$part>::inline(&Config::new())),+].map(|part| part[1..part.len() - 1].trim_end().to_owned());
+        format!("\n/** {} */\nexport interface {} {{{}\n}}\n", $doc, $head, members.concat())
+    }};
 }
 
 const WORDS: &str = r#"
@@ -54,18 +55,10 @@ fn verb_types() {
         constants(),
         WORDS.into(),
         declarations!(LaunchedBy, AgentRecord, SpawnPlacement, RetireOptions, ParkOptions, MessageOptions),
-        joined!("An agent to start unattended." DispatchRequest = CliPath, SpawnTarget, SpawnWork, SpawnContext, ProfileLookup, LaunchedBy, AgentRecord),
-        joined!("An agent to start on behalf of this process's own agent." SpawnAsCallerRequest = CliPath, CallerSpawnTarget, SpawnWork, SpawnContext, SpawnPlacement),
-        declarations!(
-            AskRequest,
-            DispatchResult,
-            RetireResult,
-            AgentReport,
-            ServiceAnswer,
-            AnswersPage,
-            CallOutcome,
-            Notice
-        ),
+        interface!("An agent to start unattended." "DispatchRequest extends LaunchedBy, AgentRecord" = CliPath, SpawnTarget, SpawnWork, SpawnContext, ProfileLookup),
+        interface!("An agent to start on behalf of this process's own agent." "SpawnAsCallerRequest extends SpawnPlacement" = CliPath, CallerSpawnTarget, SpawnWork, SpawnContext),
+        interface!("A question for the human." "AskRequest" = AskRequest),
+        declarations!(DispatchResult, RetireResult, AgentReport, ServiceAnswer, AnswersPage, CallOutcome, Notice),
     ];
     emit("js/generated/agent-chat.ts", &in_plain_types(source.concat()));
 }
@@ -74,10 +67,12 @@ fn verb_types() {
 #[ignore = "run by `npm run generate`"]
 fn client_types() {
     let source = [
-        "import type { WakeSource } from \"./agent-chat.js\";\n".into(),
-        declarations!(ClientOptions, AgentsOptions, IfExists, DispatchOptions, WaitOptions),
-        joined!("How to wake an agent." WakeOptions = LaunchedBy, MessageOptions, WakeWait),
-        declarations!(Dispatched, Woken, Parked),
+        "import type { AgentRecord, LaunchedBy, MessageOptions } from \"./agent-chat.js\";\n".into(),
+        interface!("Options of `createClient`." "ClientOptions" = ClientOptions),
+        interface!("An agent to start: the request of `dispatchToAgentChat`, without the binary's path." "ClientDispatchRequest extends LaunchedBy, AgentRecord" = SpawnTarget, SpawnWork, SpawnContext, ProfileLookup),
+        interface!("The options of `dispatch` that are data." "DispatchSettings" = DispatchOptions),
+        interface!("The options of `wake` that are data." "WakeSettings extends LaunchedBy, MessageOptions" = WakeWait),
+        declarations!(AgentsOptions, IfExists, SendChanges, WaitOptions, Woken, Parked, ClientStatus),
     ];
     emit("js/generated/client.ts", &in_plain_types(source.concat()));
 }
@@ -86,12 +81,16 @@ fn client_types() {
 #[ignore = "run by `npm run generate`"]
 fn roster_reader() {
     let (mut fields, mut required, mut optional) = (String::new(), String::new(), String::new());
-    for ((key, kind), doc) in KEYS.into_iter().zip(KINDS).zip(DOCS) {
+    for (((key, kind), doc), known) in KEYS.into_iter().zip(KINDS).zip(DOCS).zip(KNOWN_VALUES) {
+        // `string & {}` takes any string without swallowing the values before it.
+        let offered =
+            format!(": {} (string & {{}})", known.iter().map(|value| format!("{value:?} |")).collect::<String>());
         let (declared, value) = match kind {
-            Kind::Text => (": string", "cut(next())".into()),
-            Kind::Integer => (": number", "Number(cut(next()))".into()),
-            Kind::TextOrNull => ("?: string | null", format!("length === {NULL} ? null : cut(length)")),
-            Kind::Boolean => ("?: boolean", format!("length === {TRUE}")),
+            FieldKind::Text if !known.is_empty() => (offered.as_str(), "cut(next())".into()),
+            FieldKind::Text => (": string", "cut(next())".into()),
+            FieldKind::Integer => (": number", "Number(cut(next()))".into()),
+            FieldKind::TextOrNull => ("?: string | null", format!("length === {NULL} ? null : cut(length)")),
+            FieldKind::Boolean => ("?: boolean", format!("length === {TRUE}")),
         };
         fields += &format!("  /**{doc} */\n  {key}{declared};\n");
         if declared.starts_with('?') {
@@ -105,6 +104,9 @@ fn roster_reader() {
 /** One agent in the roster. */
 export type AgentRow = {{
 {fields}}};
+
+/** How many rows each chunk holds, but for the last. */
+export const ROWS_PER_CHUNK = {ROWS_PER_CHUNK};
 
 export type PackedRows = [chunks: string[], lengths: Int32Array];
 
@@ -120,8 +122,8 @@ export function unpackRows([chunks, lengths]: PackedRows): AgentRow[] {{
     return chunk.slice(offset - units, offset);
   }};
   while (index < lengths.length) {{
-    if (rows.length % {ROWS_PER_CHUNK} === 0) {{
-      chunk = chunks[rows.length / {ROWS_PER_CHUNK}] as string;
+    if (rows.length % ROWS_PER_CHUNK === 0) {{
+      chunk = chunks[rows.length / ROWS_PER_CHUNK] as string;
       offset = 0;
     }}
     const row: AgentRow = {{

@@ -1,14 +1,16 @@
 //! The synchronous exports around agent-chat: argument builders, environments, the profile guard and the roster parser.
 
-use napi::bindgen_prelude::{Int32Array, Unknown, Utf16String};
+use napi::Env;
+use napi::bindgen_prelude::Unknown;
 use napi_derive::napi;
 use serde::de::DeserializeOwned;
 
 use super::read::{Parts, read};
+use super::rows::{PackedRows, packed_rows};
 use super::to_json;
 use crate::agent_chat::environment::ChatHost;
 use crate::agent_chat::options::{ListOptions, SpawnFlags, is_on};
-use crate::agent_chat::roster::{self, Packed};
+use crate::agent_chat::roster;
 use crate::agent_chat::{argv, profile};
 use crate::error::{Class, Result};
 use crate::text::Text;
@@ -33,12 +35,6 @@ pub fn spawn_flags(request: &mut Parts) -> Result<SpawnFlags> {
         launch: request.read()?,
         record: request.read()?,
     })
-}
-
-pub type PackedRows = (Vec<Utf16String>, Int32Array);
-
-pub fn packed_rows(Packed { chunks, lengths }: Packed) -> PackedRows {
-    (chunks.into_iter().map(Utf16String::from).collect(), Int32Array::new(lengths))
 }
 
 #[napi(catch_unwind)]
@@ -95,8 +91,9 @@ pub fn assert_installed_headless(name: Unknown, folder: Unknown) -> napi::Result
 }
 
 #[napi(catch_unwind)]
-pub fn parse_agent_rows(stdout: Unknown) -> napi::Result<PackedRows> {
-    Ok(packed_rows(roster::parse_packed(&arg::<String>(stdout, "stdout")?)?))
+pub fn parse_agent_rows<'env>(env: &'env Env, stdout: Unknown) -> napi::Result<PackedRows<'env>> {
+    let roster = roster::parse_packed(&arg::<String>(stdout, "stdout")?)?;
+    packed_rows(env, &roster, 0..roster.chunk_count())
 }
 
 #[napi(catch_unwind)]

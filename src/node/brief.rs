@@ -65,8 +65,8 @@ pub fn stable_prefix(sections: Unknown, options: Unknown) -> Result<Either<(JsTe
 }
 
 #[napi(catch_unwind)]
-pub fn prefix_lint_message(violations: Unknown) -> Result<JsText> {
-    Ok(js_text(prefix::lint_message(&argument::<Vec<PrefixViolation>>(violations, "violations")?).into_bytes()))
+pub fn prefix_lint_message(violations: Unknown) -> Result<String> {
+    Ok(prefix::lint_message(&argument::<Vec<PrefixViolation>>(violations, "violations")?))
 }
 
 #[napi(catch_unwind)]
@@ -132,12 +132,12 @@ pub fn boot_packet<'env>(
 
 #[napi(catch_unwind)]
 pub fn checkout_has(options: Unknown, path: Unknown) -> Result<bool> {
-    Ok(argument::<Checkout>(options, "options")?.exists(&argument::<String>(path, "path")?))
+    Ok(argument::<Checkout>(options, "options")?.exists(&argument::<String>(path, "path")?)?)
 }
 
 #[napi(catch_unwind)]
 pub fn checkout_file(options: Unknown, path: Unknown) -> Result<Option<String>> {
-    Ok(argument::<Checkout>(options, "options")?.read_file(&argument::<String>(path, "path")?))
+    Ok(argument::<Checkout>(options, "options")?.read_file(&argument::<String>(path, "path")?)?)
 }
 
 #[napi(catch_unwind)]

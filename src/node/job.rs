@@ -23,6 +23,13 @@ pub fn stop_job(job: &External<Job>) {
     (job.0)();
 }
 
+/// Calls `callback` in the next turn of the event loop. Unlike `setImmediate`, fake timers cannot hold it back.
+#[napi(catch_unwind)]
+pub fn on_next_turn(callback: Callback) -> napi::Result<()> {
+    Channel::<()>::open(&callback, || {})?.send(Ok(()));
+    Ok(())
+}
+
 /// Runs `work` on its own thread and sends its result to `done`. It is stopped if the JavaScript thread ends first.
 pub fn start<T: ToNapiValue + Send + 'static>(
     aborted: bool,

@@ -13,6 +13,7 @@ mod limits;
 mod policy;
 mod prompts;
 mod read;
+mod rows;
 mod verbs;
 
 use serde::Serialize;

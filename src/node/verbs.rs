@@ -1,51 +1,54 @@
 //! The verbs, each run on a thread of its own.
 
+use std::sync::Arc;
+
 use napi::bindgen_prelude::{Either, External, Unknown};
 use napi_derive::napi;
 use serde::Serialize;
 
-use super::agent_chat::{PackedRows, arg, options, packed_rows, request_parts, spawn_flags};
+use super::agent_chat::{arg, options, request_parts, spawn_flags};
 use super::channel::Callback;
 use super::exec::read_timeout;
 use super::job::{self, Job};
+use super::rows::{RosterOffer, offer};
 use super::to_json;
-use crate::agent_chat::call::{Cli, Notice, Runner};
+use crate::agent_chat::call::{CallSupervisor, ChatCli, Notice};
 use crate::agent_chat::options::*;
-use crate::agent_chat::roster::{Packed, parse_packed};
-use crate::agent_chat::verbs::{Plan, ProfileGuard};
+use crate::agent_chat::roster::{PackedRoster, parse_packed};
+use crate::agent_chat::verbs::{PreparedCall, ProfileGuard};
 use crate::error::{Class, Result};
 use crate::text::Text;
 
 /// Any number of notices as JSON, then one answer: a value as JSON, and rows if it has any.
-pub type Message = Either<String, (String, Option<PackedRows>)>;
+pub type CallMessage = Either<String, (String, Option<RosterOffer>)>;
 
-pub fn notice(notice: Notice) -> Message {
+pub fn notice(notice: Notice) -> CallMessage {
     Either::A(to_json(&notice))
 }
 
-pub fn value(value: impl Serialize) -> Message {
+pub fn value(value: impl Serialize) -> CallMessage {
     Either::B((to_json(&value), None))
 }
 
-pub fn rows(rows: Packed, value: impl Serialize) -> Message {
-    Either::B((to_json(&value), Some(packed_rows(rows))))
+pub fn rows(rows: impl Into<Arc<PackedRoster>>, value: impl Serialize) -> CallMessage {
+    Either::B((to_json(&value), Some(offer(rows.into()))))
 }
 
 /// `[host, timeoutMs, aborted, done]`, which every verb takes first.
-type Context<'env> = (Unknown<'env>, Unknown<'env>, bool, Callback<'env>);
+type VerbContext<'env> = (Unknown<'env>, Unknown<'env>, bool, Callback<'env>);
 
 fn start<T: 'static>(
-    (host, timeout, aborted, done): Context,
+    (host, timeout, aborted, done): VerbContext,
     bin: String,
-    plan: impl FnOnce(&Cli) -> Result<Plan<T>>,
-    answer: fn(T) -> Message,
+    prepare: impl FnOnce(&ChatCli) -> Result<PreparedCall<T>>,
+    answer: fn(T) -> CallMessage,
 ) -> napi::Result<External<Job>> {
-    let cli = Cli { bin, host: arg(host, "host")?, timeout: read_timeout(timeout, Class::DispatchError)? };
-    let plan = plan(&cli)?;
+    let cli = ChatCli { bin, host: arg(host, "host")?, timeout: read_timeout(timeout, Class::DispatchError)? };
+    let call = prepare(&cli)?;
     job::start(
         aborted,
         &done,
-        move |waker, channel| Ok(answer(plan(&Runner { waker, notify: &|it| channel.send(Ok(notice(it))) })?)),
+        move |waker, channel| Ok(answer(call(&CallSupervisor { waker, notify: &|it| channel.send(Ok(notice(it))) })?)),
         |cause| cli.not_started(cause),
     )
 }
@@ -59,8 +62,9 @@ pub fn peer(name: Unknown) -> Result<Text> {
 }
 
 #[napi(catch_unwind)]
-pub fn dispatch(context: Context, request: Unknown, allowed: Unknown) -> napi::Result<External<Job>> {
+pub fn dispatch(context: VerbContext, request: Unknown, allowed: Unknown) -> napi::Result<External<Job>> {
     let mut request = request_parts(request);
+    request.read::<MisspeltAccount>()?.check()?;
     let spawn = Spawn { target: request.read()?, work: request.read()?, flags: spawn_flags(&mut request)? };
     let folder = request.read::<ProfileLookup>()?.profiles_dir;
     let guard = ProfileGuard { allowed: arg(allowed, "allowedProfiles")?, folder };
@@ -68,39 +72,40 @@ pub fn dispatch(context: Context, request: Unknown, allowed: Unknown) -> napi::R
 }
 
 #[napi(catch_unwind)]
-pub fn spawn_as_caller(context: Context, request: Unknown, identity: Unknown) -> napi::Result<External<Job>> {
+pub fn spawn_as_caller(context: VerbContext, request: Unknown, identity: Unknown) -> napi::Result<External<Job>> {
     let mut request = request_parts(request);
+    request.read::<MisspeltAccount>()?.check()?;
     let CallerSpawnTarget { name: peer_name, profile } = request.read()?;
     let spawn =
         Spawn { target: SpawnTarget { peer_name, profile }, work: request.read()?, flags: spawn_flags(&mut request)? };
-    let plan = |cli: &Cli| cli.spawn_as_caller(&spawn, &arg(identity, "caller identity")?);
-    start(context, request.read::<CliPath>()?.agent_chat_bin_path, plan, value)
+    let prepare = |cli: &ChatCli| cli.spawn_as_caller(&spawn, &arg(identity, "caller identity")?);
+    start(context, request.read::<CliPath>()?.agent_chat_bin_path, prepare, value)
 }
 
 #[napi(catch_unwind)]
-pub fn list_agents(context: Context, bin: Unknown, list: Unknown) -> napi::Result<External<Job>> {
+pub fn list_agents(context: VerbContext, bin: Unknown, list: Unknown) -> napi::Result<External<Job>> {
     let include_retired = is_on(options::<ListOptions>(list)?.include_retired);
     start(context, path(bin)?, |cli| Ok(cli.list(include_retired, parse_packed)), |packed| rows(packed, ()))
 }
 
 #[napi(catch_unwind)]
-pub fn list_lineage(context: Context, bin: Unknown) -> napi::Result<External<Job>> {
+pub fn list_lineage(context: VerbContext, bin: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| Ok(cli.lineage(parse_packed)), |(packed, complete)| rows(packed, complete))
 }
 
 #[napi(catch_unwind)]
-pub fn retire(context: Context, bin: Unknown, name: Unknown, retire: Unknown) -> napi::Result<External<Job>> {
+pub fn retire(context: VerbContext, bin: Unknown, name: Unknown, retire: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.retire(&peer(name)?, &options(retire)?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn park(context: Context, bin: Unknown, name: Unknown, park: Unknown) -> napi::Result<External<Job>> {
+pub fn park(context: VerbContext, bin: Unknown, name: Unknown, park: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.park(&peer(name)?, &options(park)?), value)
 }
 
 #[napi(catch_unwind)]
 pub fn resume(
-    context: Context,
+    context: VerbContext,
     bin: Unknown,
     name: Unknown,
     message: Unknown,
@@ -111,7 +116,7 @@ pub fn resume(
 
 #[napi(catch_unwind)]
 pub fn message(
-    context: Context,
+    context: VerbContext,
     bin: Unknown,
     name: Unknown,
     text: Unknown,
@@ -121,17 +126,17 @@ pub fn message(
 }
 
 #[napi(catch_unwind)]
-pub fn ask(context: Context, bin: Unknown, request: Unknown) -> napi::Result<External<Job>> {
+pub fn ask(context: VerbContext, bin: Unknown, request: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.ask(arg(request, "request")?), value)
 }
 
 #[napi(catch_unwind)]
-pub fn answers(context: Context, bin: Unknown, label: Unknown, since: Unknown) -> napi::Result<External<Job>> {
+pub fn answers(context: VerbContext, bin: Unknown, label: Unknown, since: Unknown) -> napi::Result<External<Job>> {
     let since: Option<Text> = arg(since, "since")?;
     start(context, path(bin)?, |cli| cli.answers(&arg(label, "ask label")?, since.as_ref()), value)
 }
 
 #[napi(catch_unwind)]
-pub fn dismiss(context: Context, bin: Unknown, id: Unknown) -> napi::Result<External<Job>> {
+pub fn dismiss(context: VerbContext, bin: Unknown, id: Unknown) -> napi::Result<External<Job>> {
     start(context, path(bin)?, |cli| cli.dismiss(&arg(id, "msg_id")?), value)
 }

@@ -5,10 +5,10 @@ import type { Output } from "./commands.js";
 import { Journal } from "./journal.js";
 import { change } from "./roster.js";
 import type { FakeAgentChanges, FakeAgentSeed, FakeCall, FakeFault, FakeVerb } from "./types.js";
-import { ACTIONS, type Request, World } from "./verbs.js";
+import { ACTIONS, BrokerState, type Request } from "./verbs.js";
 
 /** A fault that is switched on. */
-export interface Switch {
+export interface ActiveFault {
   id: number;
   fault: FakeFault;
   verbs: readonly FakeVerb[];
@@ -22,7 +22,7 @@ export type Event =
   | { type: "update"; name: string; changes: FakeAgentChanges }
   | { type: "remove"; name: string }
   | { type: "answer"; msgId: string; text: string }
-  | { type: "inject"; switch: Switch }
+  | { type: "inject"; activeFault: ActiveFault }
   | { type: "clear"; id?: number }
   | { type: "tick" };
 
@@ -31,14 +31,14 @@ export const callJournal = (home: string): Journal<FakeCall | Pick<FakeCall, "id
   new Journal(join(home, "calls.jsonl"));
 
 export class Broker {
-  readonly world = new World();
+  readonly brokerState = new BrokerState();
   /** The fault that the watched call met. */
   fault: FakeFault | undefined;
   /** The reply to the watched call, once the broker has acted on it. */
   reply: Output | undefined;
   readonly #journal: Journal<Event & { at: number }>;
   readonly #watchedCall: string | undefined;
-  #switches: Switch[] = [];
+  #activeFaults: ActiveFault[] = [];
   #timers: { due: number; run: () => void }[] = [];
 
   constructor(home: string, watchedCall?: string) {
@@ -62,16 +62,16 @@ export class Broker {
     for (const entry of this.#journal.readNew()) {
       for (let timer = this.#timers[0]; timer && timer.due <= entry.at; timer = this.#timers[0]) {
         this.#timers.shift();
-        this.world.now = timer.due;
+        this.brokerState.now = timer.due;
         timer.run();
       }
-      this.world.now = Math.max(this.world.now, entry.at);
+      this.brokerState.now = Math.max(this.brokerState.now, entry.at);
       this.#apply(entry);
     }
   }
 
   #apply(event: Event): void {
-    const { roster, now } = this.world;
+    const { roster, now } = this.brokerState;
     switch (event.type) {
       case "request":
         this.#receive(event.request, event.delayed);
@@ -88,13 +88,13 @@ export class Broker {
         roster.remove(event.name);
         break;
       case "answer":
-        this.world.settle(event.msgId, "answered", event.text);
+        this.brokerState.settle(event.msgId, "answered", event.text);
         break;
       case "inject":
-        this.#switches.push(event.switch);
+        this.#activeFaults.push(event.activeFault);
         break;
       case "clear":
-        this.#switches = this.#switches.filter(({ id }) => id !== (event.id ?? id));
+        this.#activeFaults = this.#activeFaults.filter(({ id }) => id !== (event.id ?? id));
         break;
     }
   }
@@ -119,7 +119,7 @@ export class Broker {
   }
 
   #takeFault({ verb, subject }: Request, delayed: boolean): FakeFault | undefined {
-    const match = this.#switches.find(
+    const match = this.#activeFaults.find(
       ({ fault, verbs, name = subject, times }) =>
         times !== 0 && verbs.includes(verb) && name === subject && !(delayed && fault.kind === "delay"),
     );
@@ -130,21 +130,21 @@ export class Broker {
   #act(request: Request, state: "live" | "spawning"): void {
     const watched = request.callId === this.#watchedCall;
     if (!watched && (request.verb === "ls" || request.verb === "answers")) return;
-    const reply = ACTIONS[request.verb](this.world, request, state);
+    const reply = ACTIONS[request.verb](this.brokerState, request, state);
     if (watched) this.reply = reply;
   }
 
   #startSlowly(request: Request, ms: number | undefined): void {
     this.#act(request, "spawning");
-    const agent = this.world.roster.newest(request.subject);
-    if (ms === undefined || !agent || this.world.effects.at(-1)?.callId !== request.callId) return;
+    const agent = this.brokerState.roster.newest(request.subject);
+    if (ms === undefined || !agent || this.brokerState.effects.at(-1)?.callId !== request.callId) return;
     this.#after(ms, () => {
-      if (agent.state === "spawning") change(agent, { state: "live" }, this.world.now);
+      if (agent.state === "spawning") change(agent, { state: "live" }, this.brokerState.now);
     });
   }
 
   #after(ms: number, run: () => void): void {
-    this.#timers.push({ due: this.world.now + ms, run });
+    this.#timers.push({ due: this.brokerState.now + ms, run });
     this.#timers.sort((first, second) => first.due - second.due);
   }
 }

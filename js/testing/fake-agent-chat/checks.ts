@@ -1,5 +1,5 @@
 // A misspelt fault would never fire, and the test that set it would pass without testing anything.
-import type { Switch } from "./broker.js";
+import type { ActiveFault } from "./broker.js";
 import { VERBS } from "./commands.js";
 import { STATUS_OF_STATE } from "./roster.js";
 import type { FakeAgentSeed, FakeFault, FakeFaultScope } from "./types.js";
@@ -42,7 +42,7 @@ export function checkFault(fault: FakeFault): void {
   }
 }
 
-export function toSwitch(id: number, fault: FakeFault, scope: FakeFaultScope): Switch {
+export function toActiveFault(id: number, fault: FakeFault, scope: FakeFaultScope): ActiveFault {
   checkKeys("scope", scope, ["verb", "name", "times"]);
   const { verb = fault.kind === "slow-start" ? (["spawn", "resume"] as const) : VERBS, name, times } = scope;
   const verbs = [verb].flat();

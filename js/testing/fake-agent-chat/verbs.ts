@@ -26,7 +26,7 @@ interface Answer {
 }
 
 /** What a verb acts on. */
-export class World {
+export class BrokerState {
   readonly roster = new Roster();
   readonly asks = new Map<string, FakeAsk>();
   readonly answers: Answer[] = [];
@@ -77,20 +77,20 @@ export function refusal(verb: FakeVerb, reason: string, lastLine?: string): Outp
 
 const noAgent = ({ verb, subject }: Request): Output => refusal(verb, `no agent named "${subject}"`);
 
-function holder(world: World, name: string): StoredAgent | undefined {
-  const agent = world.roster.newest(name);
+function holder(brokerState: BrokerState, name: string): StoredAgent | undefined {
+  const agent = brokerState.roster.newest(name);
   return agent?.state === "retired" ? undefined : agent;
 }
 
-function spawn(world: World, request: Request, state: "live" | "spawning"): Output {
+function spawn(brokerState: BrokerState, request: Request, state: "live" | "spawning"): Output {
   const { subject: name, profile = "no profile" } = request;
   if (typeof profile === "string") return refusal("spawn", profile);
-  if (holder(world, name)) {
+  if (holder(brokerState, name)) {
     return refusal("spawn", `the name "${name}" is held by a live agent; retire it or choose another`);
   }
   const account = lastValue(request, "--account") ?? null;
   const host = lastValue(request, "--host");
-  const agent = world.roster.add(
+  const agent = brokerState.roster.add(
     {
       name,
       state,
@@ -103,49 +103,49 @@ function spawn(world: World, request: Request, state: "live" | "spawning"): Outp
       account,
       worktree: profile.isolation === "worktree" ? "on-disk" : "none",
     },
-    world.now,
+    brokerState.now,
   );
-  world.record(request, agent);
+  brokerState.record(request, agent);
   const spawned = `Spawned ${name} (${agent.agentId})${host ? ` on ${host}` : ""}.`;
   return printed(account === null ? [spawned] : [`account: ${account}`, spawned]);
 }
 
-function filtered(world: World, request: Request): FakeAgent[] {
+function filtered(brokerState: BrokerState, request: Request): FakeAgent[] {
   const name = lastValue(request, "--name");
   const prefix = lastValue(request, "--prefix") ?? "";
   const spawner = request.flags["--mine"] ? request.caller : lastValue(request, "--spawner");
   const { "--state": states, "--include-retired": includeRetired } = request.flags;
-  return world.roster
+  return brokerState.roster
     .rows()
     .filter((row) => includeRetired || !row.retired)
     .filter((row) => (name ?? row.name) === row.name && row.name.startsWith(prefix))
     .filter((row) => (spawner ?? row.spawnedBy) === row.spawnedBy && (states?.includes(row.state) ?? true));
 }
 
-function ls(world: World, request: Request): Output {
-  const rows = filtered(world, request).map(({ worktree: _, ...row }) => row);
+function ls(brokerState: BrokerState, request: Request): Output {
+  const rows = filtered(brokerState, request).map(({ worktree: _, ...row }) => row);
   if (request.flags["--json"]) return printed([JSON.stringify(rows, null, 2)]);
   return printed(rows.map((row) => [row.name, row.status, row.profile, row.cwd].join("  ")));
 }
 
-function retire(world: World, request: Request): Output {
-  const finished = () => filtered(world, request).filter((row) => row.state === "exited");
+function retire(brokerState: BrokerState, request: Request): Output {
+  const finished = () => filtered(brokerState, request).filter((row) => row.state === "exited");
   const names = request.flags["--finished"] ? finished().map((row) => row.name) : [request.subject];
   const lines: string[] = [];
   for (const name of names) {
-    const agent = holder(world, name);
+    const agent = holder(brokerState, name);
     if (!agent) return noAgent(request);
     lines.push(request.flags["--dry-run"] ? `Would retire ${name}.` : `Retired ${name}.`);
     if (request.flags["--dry-run"]) continue;
-    change(agent, { state: "retired" }, world.now);
-    world.record(request, agent);
+    change(agent, { state: "retired" }, brokerState.now);
+    brokerState.record(request, agent);
   }
   return printed(lines);
 }
 
-function park(world: World, request: Request): Output {
+function park(brokerState: BrokerState, request: Request): Output {
   const name = request.subject;
-  const agent = holder(world, name);
+  const agent = holder(brokerState, name);
   if (!agent) return noAgent(request);
   if (agent.state !== "exited") {
     return refusal("park", `${name} is ${agent.state}; park takes only an agent whose process has exited`);
@@ -153,13 +153,13 @@ function park(world: World, request: Request): Output {
   if (agent.worktree === "none") return refusal("park", `${name} holds no worktree agent-chat allocated`);
   if (agent.worktree === "parked") return refusal("park", `the worktree of ${name} is not on disk; nothing to park`);
   agent.worktree = "parked";
-  world.record(request, agent);
+  brokerState.record(request, agent);
   return printed([`Parked ${name}.`, `Bring it back with: agent-chat agent resume ${name}`]);
 }
 
-function resume(world: World, request: Request, state: "live" | "spawning"): Output {
+function resume(brokerState: BrokerState, request: Request, state: "live" | "spawning"): Output {
   const name = request.subject;
-  const agent = world.roster.newest(name);
+  const agent = brokerState.roster.newest(name);
   if (!agent) return noAgent(request);
   if (agent.state === "retired") {
     return refusal("resume", `${name} was retired, which gave up its name. Spawn a new agent instead.`);
@@ -169,33 +169,33 @@ function resume(world: World, request: Request, state: "live" | "spawning"): Out
     return refusal("resume", `${name} has no conversation to resume`, `no transcript found at ${agent.transcriptPath}`);
   }
   const surface = lastValue(request, "--surface") ?? "headless";
-  change(agent, { state, surface, worktree: agent.worktree === "none" ? "none" : "on-disk" }, world.now);
-  world.record(request, agent);
+  change(agent, { state, surface, worktree: agent.worktree === "none" ? "none" : "on-disk" }, brokerState.now);
+  brokerState.record(request, agent);
   return printed([
     `Resumed ${name} on its existing conversation, keeping its name. Reach it with chat_send.`,
     `transcript found: ${agent.transcriptPath}`,
   ]);
 }
 
-function send(world: World, request: Request): Output {
-  const agent = world.roster.newest(request.subject);
+function send(brokerState: BrokerState, request: Request): Output {
+  const agent = brokerState.roster.newest(request.subject);
   if (agent?.state !== "live") return refusal("send", `no active session named "${request.subject}"`);
-  world.record(request, agent);
-  return printed([`Delivered to ${agent.name} (msg_id ${world.nextMsgId()}).`]);
+  brokerState.record(request, agent);
+  return printed([`Delivered to ${agent.name} (msg_id ${brokerState.nextMsgId()}).`]);
 }
 
-function ask(world: World, request: Request): Output {
+function ask(brokerState: BrokerState, request: Request): Output {
   const { subject: label, text } = request;
   if (!ASK_LABEL.test(label)) return failed(`the label "${label}" does not match ${ASK_LABEL.source}`);
-  if (holder(world, label)) return failed(`the label "${label}" is an agent's name`);
+  if (holder(brokerState, label)) return failed(`the label "${label}" is an agent's name`);
   if (text.length > MAX_ASK_LENGTH) return failed(`the question is longer than ${MAX_ASK_LENGTH} characters`);
-  const open = [...world.asks.values()].filter((each) => each.as === label && each.state === "open");
+  const open = [...brokerState.asks.values()].filter((each) => each.as === label && each.state === "open");
   if (open.length >= MAX_OPEN_ASKS) return failed(`"${label}" already has ${MAX_OPEN_ASKS} open asks`);
-  const msgId = world.nextMsgId();
+  const msgId = brokerState.nextMsgId();
   const recommended = lastValue(request, "--recommended");
   const task = lastValue(request, "--task");
   const details = { ...(recommended !== undefined && { recommended }), ...(task !== undefined && { task }) };
-  world.asks.set(msgId, {
+  brokerState.asks.set(msgId, {
     msgId,
     as: label,
     text,
@@ -203,26 +203,26 @@ function ask(world: World, request: Request): Output {
     ...details,
     state: "open",
   });
-  world.record(request, { name: label });
+  brokerState.record(request, { name: label });
   return printed([request.flags["--json"] ? JSON.stringify({ msgId }) : msgId]);
 }
 
-function answers(world: World, request: Request): Output {
+function answers(brokerState: BrokerState, request: Request): Output {
   const since = lastValue(request, "--since");
-  const start = since === undefined ? 0 : world.answersBefore.get(since);
+  const start = since === undefined ? 0 : brokerState.answersBefore.get(since);
   if (start === undefined) return failed(`no message ${since}`);
-  const page = world.answers
+  const page = brokerState.answers
     .slice(start)
-    .filter((answer) => world.asks.get(answer.questionId)?.as === request.subject)
+    .filter((answer) => brokerState.asks.get(answer.questionId)?.as === request.subject)
     .slice(0, Number(lastValue(request, "--limit") ?? 50));
   if (request.flags["--json"]) return printed([JSON.stringify({ answers: page, next: page.at(-1)?.msgId })]);
   return printed(page.map((answer) => [answer.msgId, answer.questionId, answer.outcome, answer.text].join("  ")));
 }
 
-function dismiss(world: World, request: Request): Output {
-  const dismissed = world.settle(request.subject, "dismissed", "");
+function dismiss(brokerState: BrokerState, request: Request): Output {
+  const dismissed = brokerState.settle(request.subject, "dismissed", "");
   if (!dismissed) return failed(`no open question ${request.subject}`);
-  world.record(request, { name: dismissed.as });
+  brokerState.record(request, { name: dismissed.as });
   return printed([`Dismissed ${request.subject}.`]);
 }
 

@@ -8,15 +8,20 @@ use tokio::runtime::{Builder, Handle};
 use tokio::select;
 use tokio::sync::{oneshot, watch};
 
-use crate::agent_chat::call::{CallError, Cli, Notice, Runner};
+use super::{SendChanges, WakeRoute};
+use crate::agent_chat::call::{CallError, CallSupervisor, ChatCli, Notice};
 use crate::agent_chat::dispatch_error;
-use crate::agent_chat::verbs::Plan;
+use crate::agent_chat::verbs::PreparedCall;
 use crate::error::Result;
 use crate::process::{Waker, detach, lock};
 
+/// Asks the caller's `beforeSend` whether an attempt may go ahead. For a wake it is told the route.
+/// It refuses by dropping the sender.
+pub type BeforeSend = Box<dyn Fn(Option<WakeRoute>) -> oneshot::Receiver<SendChanges> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Caller {
-    pub cli: Cli,
+    pub cli: ChatCli,
     pub notify: Arc<dyn Fn(Notice) + Send + Sync>,
     /// Turns true when the caller's signal aborts or its thread ends.
     pub abort: watch::Receiver<bool>,
@@ -42,14 +47,25 @@ impl Caller {
         }
     }
 
-    /// Runs `plan` on its own thread, and ends the CLI if `stop` comes first.
-    pub(super) async fn run<T: Send + 'static>(&self, plan: Plan<T>, stop: impl Future) -> Result<T, CallError> {
+    /// Gives what `before_send` wants changed. If it refuses, JavaScript has its error and throws that in place of ours.
+    pub(super) async fn ask(&self, before_send: Option<&BeforeSend>, via: Option<WakeRoute>) -> Result<SendChanges> {
+        let Some(before_send) = before_send else { return Ok(SendChanges::default()) };
+        let answer = self.unless_aborted(async { before_send(via).await }).await?;
+        answer.map_err(|_| dispatch_error("nothing was sent, as beforeSend did not allow it"))
+    }
+
+    /// Runs `call` on its own thread, and ends the CLI if `stop` comes first.
+    pub(super) async fn run<T: Send + 'static>(
+        &self,
+        call: PreparedCall<T>,
+        stop: impl Future,
+    ) -> Result<T, CallError> {
         let waker = Waker::default();
         let (send, mut result) = oneshot::channel();
         let (notify, its_waker) = (Arc::clone(&self.notify), waker.clone());
         let work = move || {
             notify(Notice::Began);
-            let _ = send.send(plan(&Runner { waker: &its_waker, notify: &*notify }));
+            let _ = send.send(call(&CallSupervisor { waker: &its_waker, notify: &*notify }));
         };
         detach(work).map_err(|error| self.cli.not_started(error))?;
         let result = select! {
@@ -59,7 +75,7 @@ impl Caller {
                 result.await
             }
         };
-        result.expect("a plan that does not panic sends its result")
+        result.expect("a call that does not panic sends its result")
     }
 }
 

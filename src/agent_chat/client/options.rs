@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent_chat::dispatch_error;
 use crate::agent_chat::options::inputs;
+use crate::agent_chat::roster::RosterRow;
 use crate::agent_chat::verbs::{ProfileGuard, results};
 use crate::error::Result;
 use crate::process::Timeout;
-use crate::text::Text;
+use crate::text::{Text, shortened};
 
 /// Stands for "no limit", and can still be added to an instant.
 pub(super) const FOREVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
@@ -35,7 +36,7 @@ impl Millis {
 
     /// As a deadline, where zero means none.
     pub(super) fn limit(self) -> Duration {
-        Some(self.duration()).filter(|limit| !limit.is_zero()).unwrap_or(FOREVER)
+        if self.duration().is_zero() { FOREVER } else { self.duration() }
     }
 }
 
@@ -55,7 +56,7 @@ inputs! {
         pub roster_max_age_ms: Option<Millis>,
         /// The pause between polls, which is also at least twice as long as the last read took. The default is 5 s.
         pub poll_ms: Option<Millis>,
-        /// How long to watch for an agent whose spawn had an unknown outcome. The default is 60 s.
+        /// How long to watch for an agent whose spawn or resume had an unknown outcome. The default is 60 s.
         pub reconcile_ms: Option<Millis>,
         /// How long a call keeps trying while the broker is down. The default is 15 minutes, and 0 fails at once.
         pub broker_wait_ms: Option<Millis>,
@@ -73,6 +74,12 @@ inputs! {
         pub if_exists: Option<IfExists>,
     }
 
+    /// What `beforeSend` may change about one attempt to start an agent.
+    pub struct SendChanges {
+        /// The Claude configuration folder, which picks the account that pays. It replaces the request's.
+        pub config_dir: Option<Text>,
+    }
+
     /// Options of `waitForExit`.
     pub struct WaitOptions {
         /// How long to wait before throwing `DispatchTimeoutError`. The default, like 0, sets no limit.
@@ -86,7 +93,7 @@ inputs! {
     }
 }
 
-/// `join` accepts an agent that has not exited and has the same name, profile and folder, as after a daemon's restart.
+/// `join` accepts an agent with the same name, profile and folder, running or exited, as after a daemon's restart.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
@@ -97,7 +104,7 @@ pub enum IfExists {
 
 macro_rules! outcomes {
     ($($item:item)+) => {$(
-        #[derive(Debug, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
         #[cfg_attr(test, derive(ts_rs::TS), ts(rename_all = "kebab-case"))]
         #[serde(rename_all = "kebab-case")]
         $item
@@ -105,21 +112,12 @@ macro_rules! outcomes {
 }
 
 outcomes! {
-    pub enum DispatchOutcome { Started, Joined }
     pub enum WakeRoute { Message, Resume }
     pub enum ParkOutcome { Parked, AlreadyGone, StillLive }
+    pub enum BrokerState { Up, Down, Unknown }
 }
 
 results! {
-    /// The agent that now has the name.
-    pub struct Dispatched {
-        /// Its name.
-        pub peer_name: Text,
-        /// Whether this call started it.
-        #[cfg_attr(test, ts(inline))]
-        pub outcome: DispatchOutcome,
-    }
-
     /// How the text reached the agent.
     pub struct Woken {
         /// `message` for a live agent, and `resume` for one that had exited.
@@ -137,10 +135,28 @@ results! {
         #[cfg_attr(test, ts(inline))]
         pub outcome: ParkOutcome,
     }
+
+    /// What a client knows of its broker.
+    pub struct ClientStatus {
+        /// What the last run of the CLI showed. It is `unknown` before the first, and after one that got no answer.
+        #[cfg_attr(test, ts(inline))]
+        pub broker: BrokerState,
+        /// When `broker` took that value.
+        #[cfg_attr(test, ts(type = "Date"))]
+        pub since: u64,
+        /// How many calls are waiting for the broker to come back.
+        pub waiting: usize,
+    }
+}
+
+/// What `dispatch` did.
+pub enum DispatchOutcome {
+    Started,
+    Joined(Box<RosterRow<'static>>),
 }
 
 /// [`ClientOptions`], checked and with its defaults.
-pub struct Settings {
+pub struct ClientSettings {
     pub bin: String,
     pub timeout: Timeout,
     pub(super) guard: ProfileGuard,
@@ -151,13 +167,13 @@ pub struct Settings {
     pub(super) broker_wait: Duration,
 }
 
-impl Settings {
+impl ClientSettings {
     /// The binary need not exist yet, since a daemon may start while agent-chat is being upgraded.
     pub fn new(options: ClientOptions) -> Result<Self> {
         if !options.bin_path.starts_with('/') {
             return Err(dispatch_error(format!(
                 "invalid options.binPath: must be absolute, got '{}'",
-                options.bin_path
+                shortened(&options.bin_path)
             )));
         }
         let or_seconds = |given: Option<Millis>, seconds| given.unwrap_or(Millis(Timeout::seconds(seconds)));

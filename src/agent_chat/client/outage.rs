@@ -1,12 +1,13 @@
 //! Backing off while the broker is down.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
 use super::Caller;
-use crate::error::{Class, Result};
+use super::monitor::BrokerMonitor;
+use crate::agent_chat::call::CallError;
 use crate::process::lock;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -14,7 +15,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// All of a client's calls keep one schedule, so that those who want the roster go on sharing one read.
 pub struct Outage {
-    patience: Duration,
+    max_wait: Duration,
+    monitor: Arc<BrokerMonitor>,
     schedule: Mutex<Option<Schedule>>,
 }
 
@@ -25,29 +27,28 @@ struct Schedule {
 }
 
 impl Outage {
-    pub fn new(patience: Duration) -> Self {
-        Self { patience, schedule: Mutex::default() }
+    pub fn new(max_wait: Duration, monitor: Arc<BrokerMonitor>) -> Self {
+        Self { max_wait, monitor, schedule: Mutex::default() }
     }
 
     /// Repeats `attempt` for as long as it fails in the one way which proves that the broker got nothing.
-    pub async fn ride_out<T, F: Future<Output = Result<T>>>(
+    pub async fn retry_while_down<T, F: Future<Output = Result<T, CallError>>>(
         &self,
         caller: &Caller,
         attempt: impl Fn() -> F,
-    ) -> Result<T> {
-        let mut give_up_at = None;
-        loop {
-            let error = match attempt().await {
-                Err(error) if error.class == Class::BrokerUnavailableError => error,
-                settled => return settled.inspect(|_| *lock(&self.schedule) = None),
-            };
-            let now = Instant::now();
-            let give_up_at = *give_up_at.get_or_insert(now + self.patience);
-            if now >= give_up_at {
-                return Err(error);
-            }
-            caller.unless_aborted(sleep_until(self.next_try(now).min(give_up_at))).await?;
+    ) -> Result<T, CallError> {
+        let mut result = attempt().await;
+        let give_up_at = Instant::now() + self.max_wait;
+        let mut waiting = None;
+        while result.as_ref().is_err_and(CallError::is_broker_down) && Instant::now() < give_up_at {
+            waiting.get_or_insert_with(|| self.monitor.count_waiting());
+            caller.unless_aborted(sleep_until(self.next_try(Instant::now()).min(give_up_at))).await?;
+            result = attempt().await;
         }
+        if result.is_ok() {
+            *lock(&self.schedule) = None;
+        }
+        result
     }
 
     fn next_try(&self, now: Instant) -> Instant {
@@ -58,5 +59,39 @@ impl Outage {
             _ => FIRST_PAUSE,
         };
         schedule.insert(Schedule { next_try: now + pause, pause }).next_try
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outage() -> Outage {
+        Outage::new(Duration::ZERO, Arc::default())
+    }
+
+    #[test]
+    fn pauses_double_up_to_the_longest() {
+        let (outage, mut now) = (outage(), Instant::now());
+        let mut pauses = Vec::new();
+        for _ in 0..11 {
+            let next = outage.next_try(now);
+            pauses.push((next - now).as_millis());
+            now = next;
+        }
+        assert_eq!(pauses, [100, 200, 400, 800, 1600, 3200, 6400, 12_800, 25_600, 30_000, 30_000]);
+    }
+
+    #[test]
+    fn a_caller_who_comes_during_a_pause_wakes_with_the_others() {
+        let (outage, now) = (outage(), Instant::now());
+        assert_eq!(outage.next_try(now), outage.next_try(now + FIRST_PAUSE / 2));
+    }
+
+    #[test]
+    fn a_later_outage_starts_from_the_first_pause() {
+        let outage = outage();
+        let later = outage.next_try(Instant::now()) + LONGEST_PAUSE;
+        assert_eq!(outage.next_try(later), later + FIRST_PAUSE);
     }
 }

@@ -4,19 +4,23 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout};
 
+use super::errors::no_such_agent;
 use super::options::FOREVER;
-use super::shared_roster::{Poller, Snapshot};
-use super::{Caller, Client, WaitOptions, no_such_agent};
+use super::shared_roster::Poller;
+use super::snapshot::RosterSnapshot;
+use super::{Caller, Client, WaitOptions};
 use crate::agent_chat::names::check_peer_name;
-use crate::agent_chat::roster::{Field, Row};
+use crate::agent_chat::roster::{RosterRow, RowField};
 use crate::error::{Class, Result};
 use crate::text::Text;
 
-/// A wait of hours should outlast a stray bad read, but not a CLI that is broken for good.
-const MOST_FAULTS_IN_A_ROW: usize = 5;
-
 impl Client {
-    pub async fn wait_for_exit(&self, caller: &Caller, name: &Text, options: &WaitOptions) -> Result<Row<'static>> {
+    pub async fn wait_for_exit(
+        &self,
+        caller: &Caller,
+        name: &Text,
+        options: &WaitOptions,
+    ) -> Result<RosterRow<'static>> {
         check_peer_name(name)?;
         let limit = options.timeout_ms.map_or(FOREVER, |limit| limit.limit());
         timeout(limit, self.follow(caller, name)).await.unwrap_or_else(|_| {
@@ -25,14 +29,14 @@ impl Client {
         })
     }
 
-    async fn follow(&self, caller: &Caller, name: &Text) -> Result<Row<'static>> {
+    async fn follow(&self, caller: &Caller, name: &Text) -> Result<RosterRow<'static>> {
         let poller = self.roster.poller();
         let first = self.outlast_failures(caller, &poller, poller.first(caller).await).await?;
         let mut last_seen = first.newest(name).ok_or_else(|| no_such_agent(name))?.clone();
         drop(first);
-        while !last_seen.has_ended() {
+        while self.resumes.may_revive(&last_seen, Instant::now()) || !last_seen.has_ended() {
             let snapshot = self.outlast_failures(caller, &poller, poller.next(caller).await).await?;
-            match snapshot.named(name).find(|row| row.text(Field::AgentId) == last_seen.text(Field::AgentId)) {
+            match snapshot.named(name).find(|row| row.text(RowField::AgentId) == last_seen.text(RowField::AgentId)) {
                 Some(row) => last_seen = row.clone(),
                 None => break,
             }
@@ -45,15 +49,14 @@ impl Client {
         &self,
         caller: &Caller,
         poller: &Poller,
-        mut look: Result<Arc<Snapshot>>,
-    ) -> Result<Arc<Snapshot>> {
+        mut look: Result<Arc<RosterSnapshot>>,
+    ) -> Result<Arc<RosterSnapshot>> {
+        if look.is_ok() {
+            return look;
+        }
         let give_up_at = Instant::now() + self.settings.broker_wait;
-        let mut faults = 0;
-        while let Err(error) = &look {
-            faults += usize::from(error.class == Class::DispatchError);
-            if caller.is_aborted() || faults == MOST_FAULTS_IN_A_ROW || Instant::now() >= give_up_at {
-                break;
-            }
+        let _waiting = self.monitor.count_waiting();
+        while look.is_err() && !caller.is_aborted() && Instant::now() < give_up_at {
             look = poller.next(caller).await;
         }
         look

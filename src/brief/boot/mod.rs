@@ -8,8 +8,8 @@ pub use checkout::Checkout;
 use sections::{Draft, Drafter};
 #[cfg(test)]
 pub use types::ReadinessFacts;
-pub use types::{Amount, BootPacket, BootSection, BootSectionId, GitState, Input, TaskCard};
-use types::{Omission, Options};
+pub use types::{Amount, BootPacket, BootPacketInput, BootSection, BootSectionId, GitState, TaskCard};
+use types::{BootPacketOptions, Omission};
 
 use super::lines::utf16_length;
 use crate::text::Text;
@@ -45,8 +45,8 @@ fn default_cap(id: BootSectionId) -> f64 {
     }
 }
 
-pub fn boot_packet<R: Readers>(mut input: Input, readers: &R) -> Result<BootPacket, R::Error> {
-    let Options { budget, caps, priority, max_touch_points } = input.options.take().unwrap_or_default();
+pub fn boot_packet<R: Readers>(mut input: BootPacketInput, readers: &R) -> Result<BootPacket, R::Error> {
+    let BootPacketOptions { budget, caps, priority, max_touch_points } = input.options.take().unwrap_or_default();
     let heading = [b"# Boot packet for ", input.task.id.as_bytes()].concat();
     let drafter = Drafter::new(input, max_touch_points.map(|most| most.0 as usize), readers)?;
 

@@ -5,7 +5,7 @@ use memchr::memchr_iter;
 use serde_json::value::RawValue;
 
 use super::Readers;
-use super::types::{BootSectionId, GitState, Input, TaskCard};
+use super::types::{BootPacketInput, BootSectionId, GitState, TaskCard};
 use crate::brief::fence::fenced;
 use crate::brief::lines::{lines, without_bom};
 use crate::brief::plan::{self, TouchPoint};
@@ -46,14 +46,14 @@ impl Draft {
 }
 
 pub struct Drafter<'a, R> {
-    input: Input,
+    input: BootPacketInput,
     plan_excerpt: Option<Vec<u8>>,
     touch_points: Vec<TouchPoint>,
     readers: &'a R,
 }
 
 impl<'a, R: Readers> Drafter<'a, R> {
-    pub fn new(mut input: Input, max_touch_points: Option<usize>, readers: &'a R) -> Result<Self, R::Error> {
+    pub fn new(mut input: BootPacketInput, max_touch_points: Option<usize>, readers: &'a R) -> Result<Self, R::Error> {
         let plan_excerpt = match &input.plan {
             Some(plan) => readers
                 .read_file(&plan.path)?

@@ -22,12 +22,12 @@ pub enum BootSectionId {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Input {
+pub struct BootPacketInput {
     pub task: TaskName,
     pub plan: Option<PlanSlice>,
     pub repo: ReadinessFacts,
     pub touch_points: Option<Vec<TouchPoint>>,
-    pub options: Option<Options>,
+    pub options: Option<BootPacketOptions>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +43,7 @@ pub struct PlanSlice {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Options {
+pub struct BootPacketOptions {
     pub budget: Option<Amount>,
     pub caps: Option<IndexMap<BootSectionId, Option<Amount>>>,
     pub priority: Option<Vec<BootSectionId>>,

@@ -76,9 +76,12 @@ impl Text {
         str::from_utf8(&self.0).map_or_else(|_| String::from_utf16_lossy(&self.to_utf16()).into(), Cow::from)
     }
 
-    /// As [`shortened`].
-    pub fn shortened(&self) -> String {
-        shortened(&self.lossy()).into_owned()
+    /// As [`shortened`]. Text that is short keeps its lone surrogates.
+    pub fn shortened(&self) -> Self {
+        match shortened(&self.lossy()) {
+            Cow::Borrowed(_) => self.clone(),
+            Cow::Owned(start) => start.into(),
+        }
     }
 }
 

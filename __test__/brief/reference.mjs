@@ -2,7 +2,7 @@
 // these on generated text, and the benchmarks use them as the peer.
 import { createHash } from "node:crypto";
 
-const linesOf = (text) => text.split(/\r?\n/);
+const linesOf = (text) => text.split(/\r\n|[\r\n]/);
 
 export function dataFence(label, text) {
   if (!/^[A-Za-z0-9][A-Za-z0-9 _.-]*$/.test(label)) throw new RangeError(`invalid fence label: '${label}'`);

@@ -2,6 +2,8 @@
 import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { listAgents, parseAgentRows } from "@titan-design/agent-dispatch";
 import { createClient } from "@titan-design/agent-dispatch/client";
@@ -18,6 +20,16 @@ function printedRoster(size) {
   fake.close();
   return printed;
 }
+
+/** Measures the longest time for which `work` keeps a timer waiting. */
+const longestPause = (work) => async () => {
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  delays.enable();
+  await work();
+  await sleep(5);
+  delays.disable();
+  return delays.max / 1e6;
+};
 
 export default () =>
   withFolder(async (folder) => {
@@ -47,6 +59,16 @@ export default () =>
     await add("200 look-ups at once through `./client`, 500 rows", 5, {
       ours: lookUps((name) => client.agent(name, { maxAgeMs: 0 })),
       [`${PEER} each`]: lookUps(async (name) => (await theirs()).find((row) => row.name === name)),
+    });
+
+    writeFileSync(file, printedRoster(6000));
+    const all = (read) => Promise.all(Array.from({ length: 200 }, read));
+    await add("200 `client.agents()` at once, 6,000 rows, longest pause of the event loop", 5, {
+      ours: longestPause(() => all(() => client.agents({ maxAgeMs: 0 }))),
+      [`one ${PEER}, copied for each`]: longestPause(async () => {
+        const roster = await theirs();
+        await all(() => roster.map((row) => ({ ...row })));
+      }),
     });
     return rows;
   });

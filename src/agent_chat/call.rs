@@ -115,8 +115,13 @@ impl ChatCli {
     pub(super) fn call_with(&self, Argv(argv): Argv, env: Variables, cwd: Option<&str>, input: String) -> CliRun {
         let args: Vec<String> = argv.iter().map(|word| word.lossy().into_owned()).collect();
         let verb = args[..if args[0] == "agent" { 2 } else { 1 }].join(" ");
-        let (program, env, cwd) = (self.bin.clone().into(), env.into_iter().collect(), cwd.map(Into::into));
-        let command = Command { program, args, env, cwd, ..Command::default() };
+        let cwd = match cwd {
+            // A deploy can delete a daemon's folder, and a Node program fails as soon as it asks where it stands.
+            None if std::env::current_dir().is_err() => Some("/".into()),
+            given => given.map(Into::into),
+        };
+        let env = env.into_iter().collect();
+        let command = Command { program: self.bin.clone().into(), args, env, cwd, ..Command::default() };
         CliRun { exec: Exec::new(command, input.into_bytes(), self.timeout), verb, preload: None }
     }
 

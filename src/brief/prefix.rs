@@ -87,11 +87,13 @@ fn first_sha(text: &[u8]) -> Option<&[u8]> {
     })
 }
 
-pub fn lint_message(violations: &[PrefixViolation]) -> String {
+pub fn lint_message(violations: &[PrefixViolation]) -> Text {
     let describe = |found: &PrefixViolation| {
-        format!("{} has {} ({})", found.section.shortened(), found.rule, found.r#match.shortened())
+        let (section, text) = (found.section.shortened(), found.r#match.shortened());
+        [section.as_bytes(), b" has ", found.rule.as_bytes(), b" (", text.as_bytes(), b")"].concat()
     };
-    format!("stablePrefix refused: {}", violations.iter().map(describe).collect::<Vec<_>>().join("; "))
+    let described: Vec<Vec<u8>> = violations.iter().map(describe).collect();
+    Text::from_wtf8([&b"stablePrefix refused: "[..], &described.join(&b"; "[..])].concat())
 }
 
 pub fn stable_prefix(
@@ -107,4 +109,17 @@ pub fn stable_prefix(
     let text = Text::from_wtf8(sections.iter().map(render).collect::<Vec<_>>().join(&b"\n\n"[..]));
     let hash = Sha256::digest(text.lossy().as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
     Ok(StablePrefix { text, hash })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sha_is_exactly_forty_digits_wherever_it_starts() {
+        for offset in 0..90 {
+            let is_found = |digits| first_sha(("x".repeat(offset) + &"a".repeat(digits)).as_bytes()).is_some();
+            assert_eq!([39, 40, 41].map(is_found), [false, true, false], "{offset}");
+        }
+    }
 }

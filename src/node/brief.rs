@@ -65,8 +65,8 @@ pub fn stable_prefix(sections: Unknown, options: Unknown) -> Result<Either<(JsTe
 }
 
 #[napi(catch_unwind)]
-pub fn prefix_lint_message(violations: Unknown) -> Result<String> {
-    Ok(prefix::lint_message(&argument::<Vec<PrefixViolation>>(violations, "violations")?))
+pub fn prefix_lint_message(violations: Unknown) -> Result<JsText> {
+    Ok(js_text(prefix::lint_message(&argument::<Vec<PrefixViolation>>(violations, "violations")?).into_bytes()))
 }
 
 #[napi(catch_unwind)]

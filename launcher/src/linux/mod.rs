@@ -1,0 +1,92 @@
+//! Linux: Landlock holds writes, and namespaces add to it where the machine allows them.
+
+mod landlock;
+mod mounts;
+mod namespaces;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
+
+use agent_dispatch_launcher::protocol::{Setup, Tier};
+use agent_dispatch_launcher::rules::Rules;
+use rustix::fd::OwnedFd;
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::io::Errno;
+use rustix::process::{Pid, getpid, set_child_subreaper};
+
+pub use self::landlock::check_support;
+pub use self::namespaces::Isolation;
+pub use crate::process::has_children as has_leftovers;
+
+/// The devices that ordinary programs open, all under `/dev`.
+const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
+
+/// Bash, to be started under `rules`. This process moves into the command's view of the files.
+pub fn confined_shell(setup: &Setup, tier: Tier, rules: &Rules) -> io::Result<Command> {
+    let mut shell = Command::new(&setup.bash);
+    if tier == Tier::LandlockAndMounts {
+        mounts::apply(rules, &setup.folder)?;
+    }
+    if tier != Tier::Unconfined {
+        landlock::restrict_on_start(&mut shell, rules)?;
+    }
+    Ok(shell)
+}
+
+/// Makes this process the parent of each orphan below it, so that neither `setsid` nor a double fork gets away.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(set_child_subreaper(Some(getpid()))?)
+}
+
+/// This process's descendants.
+pub fn leftovers() -> Vec<Pid> {
+    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let process = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
+        if let Some(process) = process
+            && let Some(parent) = parent_of(&entry.path())
+        {
+            children.entry(parent).or_default().push(process);
+        }
+    }
+    let mut descendants = Vec::new();
+    let mut unvisited = vec![getpid()];
+    while let Some(process) = unvisited.pop() {
+        let found = children.remove(&process).unwrap_or_default();
+        descendants.extend(&found);
+        unvisited.extend(found);
+    }
+    descendants
+}
+
+fn parent_of(process: &Path) -> Option<Pid> {
+    let stat = fs::read(process.join("stat")).ok()?;
+    // The line is `pid (name) state parent …`, and the name may hold anything.
+    let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    Pid::from_raw(after_name.split_whitespace().nth(1)?.parse().ok()?)
+}
+
+/// A handle on what is at a rule's path, which is the link itself if that is a link. `None` if nothing can be reached
+/// there. No link on the way is followed: an earlier command could have put it there to widen the rule.
+fn open_exactly(path: &Path) -> io::Result<Option<OwnedFd>> {
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    match openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+        Ok(handle) => Ok(Some(handle)),
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::ACCESS) => Ok(None),
+        Err(error) => Err(error).doing(format_args!("opening {}", path.display())),
+    }
+}
+
+/// An error number alone does not say which of many steps failed.
+trait Doing<T> {
+    fn doing(self, step: impl Display) -> io::Result<T>;
+}
+
+impl<T, E: Display> Doing<T> for Result<T, E> {
+    fn doing(self, step: impl Display) -> io::Result<T> {
+        self.map_err(|error| io::Error::other(format!("{step} failed: {error}")))
+    }
+}

@@ -1,0 +1,82 @@
+//! macOS: `sandbox-exec` confines each command, and its session tells which processes are a command's.
+#![expect(unsafe_code, reason = "libproc has no safe wrapper")]
+
+use std::process::Command;
+use std::{io, ptr};
+
+use agent_dispatch_launcher::protocol::{Level, Obstacle, Ready, Setup, Tier};
+use agent_dispatch_launcher::rules::Rules;
+use rustix::process::{Pid, getpid, getsid};
+
+use crate::process::{Fork, fork, has_children};
+use crate::seatbelt;
+
+const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+/// Fails inside another sandbox, since they do not nest.
+pub fn check_support() -> Result<(), String> {
+    let profile = "(version 1)(allow default)(deny file-write*)";
+    match Command::new(SANDBOX_EXEC).args(["-p", profile, "/usr/bin/true"]).output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(format!("sandbox-exec fails here: {}", String::from_utf8_lossy(&output.stderr).trim())),
+        Err(error) => Err(format!("sandbox-exec could not be started: {error}")),
+    }
+}
+
+/// The holder needs no set-up here, as commands share nothing but the machine.
+#[derive(Clone, Copy)]
+pub struct Isolation(Level);
+
+impl Isolation {
+    pub fn choices(level: Level) -> Vec<Self> {
+        vec![Self(level)]
+    }
+
+    pub fn obstacle(self, error: &io::Error) -> Obstacle {
+        Obstacle::Other(error.to_string())
+    }
+
+    pub fn fork(self) -> io::Result<Fork> {
+        fork()
+    }
+
+    pub fn enter(self, _: &Setup) -> io::Result<Ready> {
+        let tier = if self.0.confine_writes { Tier::Seatbelt } else { Tier::Unconfined };
+        Ok(Ready { tier, has_overlays: false, confines_signals: self.0.confine_reads })
+    }
+}
+
+/// Bash, to be started under `rules`.
+pub fn confined_shell(setup: &Setup, tier: Tier, rules: &Rules) -> io::Result<Command> {
+    if tier == Tier::Unconfined && setup.level.network {
+        return Ok(Command::new(&setup.bash));
+    }
+    let profile = seatbelt::profile(rules, setup.level.network);
+    let mut shell = Command::new(SANDBOX_EXEC);
+    shell.arg("-p").arg(profile).arg(&setup.bash);
+    Ok(shell)
+}
+
+/// Orphans always go to launchd.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+pub fn has_leftovers() -> bool {
+    has_children() || !leftovers().is_empty()
+}
+
+/// The other members of the session that this process leads. A marker in the environment would not do: with System
+/// Integrity Protection on, that of `sh` or `sleep` cannot be read.
+pub fn leftovers() -> Vec<Pid> {
+    let list = |ids: &mut [libc::c_int]| {
+        let buffer = if ids.is_empty() { ptr::null_mut() } else { ids.as_mut_ptr().cast() };
+        // SAFETY: the call writes no more bytes than it is told the buffer has. With no buffer it only counts.
+        usize::try_from(unsafe { libc::proc_listallpids(buffer, size_of_val(ids) as libc::c_int) }).unwrap_or(0)
+    };
+    let mut ids = vec![0; list(&mut []) * 2];
+    let count = list(&mut ids);
+    let leader = getpid();
+    let processes = ids.into_iter().take(count).filter_map(Pid::from_raw);
+    processes.filter(|&process| process != leader && getsid(Some(process)) == Ok(leader)).collect()
+}

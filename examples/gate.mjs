@@ -1,10 +1,12 @@
 // A spend gate in front of a dispatch, on the agent-chat double. Usage: node examples/gate.mjs
 import { dispatchToAgentChat } from "@titan-design/agent-dispatch";
 import {
+  admit,
   checkLimits,
   grantFromAnswer,
   liftQuestion,
   loadLimits,
+  pickPool,
   resolveLimits,
 } from "@titan-design/agent-dispatch/limits/node";
 import { fakeAgentChat } from "@titan-design/agent-dispatch/testing";
@@ -14,40 +16,42 @@ const profile = "implementer";
 const chat = fakeAgentChat({ profiles: [profile] });
 console.log("This runs on a double of agent-chat with made-up usage, so no agent starts and nothing is spent.\n");
 
-// A daemon reads usage from its accounts, and keeps the last three across restarts.
+// A daemon takes each reading from its accounts, and sets `started` back to 0 when a new one shows those dispatches.
 const resetsAt = new Date(Date.now() + 2 * 3_600_000);
-const usage = { agents: { fiveHour: 60, sevenDay: 40 }, spare: { fiveHour: 5, sevenDay: 5 } };
+const usage = {
+  agents: { reading: { fiveHour: 70, sevenDay: 40, at: new Date(), resetsAt }, started: 0 },
+  spare: { reading: { fiveHour: 45, sevenDay: 20, at: new Date(), resetsAt }, started: 0 },
+};
+
+// It keeps these three across restarts.
 const grants = [];
 const asked = new Set();
 const answeredQuestions = new Set();
+const spawnNow = () => ({ profile, now: new Date(), grants, answeredQuestions });
 
-/** Reads the file on every call, so an edit counts from the next spawn. */
-function limitsOf(pool) {
-  const input = { pool, profile, now: new Date(), grants, answeredQuestions, fiveHourResetsAt: resetsAt };
-  return resolveLimits(loadLimits(limitsFile), input);
-}
-
-function reasonToWait(limits, { fiveHour, sevenDay }) {
-  if (fiveHour >= limits.ceiling_five_hour)
-    return `${fiveHour}% of five hours is used, of ${limits.ceiling_five_hour}%`;
-  if (sevenDay >= 100 - limits.reserve_seven_day) return "the rest of the week is reserved";
-}
-
-async function start(peerName, pool) {
-  const resolved = limitsOf(pool);
-  const reason = resolved.open ? reasonToWait(resolved.limits, usage[pool]) : resolved.reason;
-  if (reason) return console.log(`held     ${peerName}: ${reason}`);
-
-  const { config_dir: configDir, ceiling_five_hour: ceiling, sources } = resolved.limits;
+/** Reads the file on every call, so an edit counts from the next dispatch. */
+async function start(peerName) {
+  const picked = pickPool(loadLimits(limitsFile), { ...spawnNow(), usage });
+  if (!picked.open) {
+    for (const { reason } of Object.values(picked.refused)) console.log(`held     ${peerName}: ${reason}`);
+    return;
+  }
+  // Counted before the wait, so that another call in the meantime is charged for this one.
+  usage[picked.pool].started += 1;
+  const { config_dir: configDir, ceiling_five_hour: ceiling, sources } = picked.limits;
   const { binPath: agentChatBinPath, profilesDir } = chat;
   const request = { agentChatBinPath, profilesDir, peerName, profile, configDir, brief: "Fix it.", cwd: chat.home };
   await dispatchToAgentChat(request, 90_000, [profile]);
-  console.log(`started  ${peerName} on ${pool}, under a ceiling of ${ceiling}% from the ${sources.ceiling_five_hour}`);
+  console.log(
+    `started  ${peerName} on ${picked.pool}, under a ceiling of ${ceiling}% from the ${sources.ceiling_five_hour}`,
+  );
 }
 
 function askOwner(pool) {
-  const reading = { fiveHour: usage[pool].fiveHour, resetsAt };
-  const question = liftQuestion({ limits: limitsOf(pool).limits, reading, asked });
+  const parsed = loadLimits(limitsFile);
+  if (admit(parsed, { ...spawnNow(), pool, ...usage[pool] }).code !== "five_hour") return;
+  const { limits } = resolveLimits(parsed, { ...spawnNow(), pool, fiveHourResetsAt: resetsAt });
+  const question = liftQuestion({ limits, reading: usage[pool].reading, asked });
   if (question === null) return;
   asked.add(question.key);
   console.log(`asked    ${question.text} The owner says yes.`);
@@ -56,13 +60,13 @@ function askOwner(pool) {
 }
 
 try {
-  for (const { message } of checkLimits(loadLimits(limitsFile), { now: new Date() })) console.log("finding ", message);
-  await start("item-1", "agents");
-  await start("item-2", "spare");
-  usage.agents.fiveHour = 88;
-  await start("item-2", "agents");
+  for (const { severity, message } of checkLimits(loadLimits(limitsFile), { now: new Date(), strict: true })) {
+    console.log(`${severity.padEnd(8)} ${message}`);
+  }
+  for (const name of ["item-1", "item-2", "item-3", "item-4"]) await start(name);
+  usage.agents = { reading: { fiveHour: 88, sevenDay: 44, at: new Date(), resetsAt }, started: 0 };
   askOwner("agents");
-  await start("item-2", "agents");
+  await start("item-4");
 } finally {
   chat.close();
 }

@@ -70,6 +70,6 @@ test("the manual's block resolves as its table says", () => {
 test("the example holds work back until the owner lifts the ceiling", () => {
   const steps = node("examples/gate.mjs").trim().split("\n").slice(2);
   const verbs = steps.map((line) => line.split(" ")[0]);
-  assert.deepEqual(verbs, ["finding", "started", "held", "held", "asked", "started"]);
+  assert.deepEqual(verbs, ["warning", "started", "started", "started", "held", "held", "asked", "started"]);
   assert.match(steps.at(-1), /ceiling of 100% from the grant/);
 });

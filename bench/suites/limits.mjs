@@ -1,13 +1,14 @@
 // Limits blocks of a usual size and far larger, beside validating them with zod, and beside a tenth of themselves.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { checkLimits, limitsSchema, parseLimits, resolveLimits } from "@titan-design/agent-dispatch/limits";
+import { admit, checkLimits, limitsSchema, parseLimits, resolveLimits } from "@titan-design/agent-dispatch/limits";
 import { loadLimits } from "@titan-design/agent-dispatch/limits/node";
-import { block, freeze, now, pool } from "../../__test__/limits/support.mjs";
+import { block, freeze, now, pool, reading } from "../../__test__/limits/support.mjs";
 import { elapsed, interleave, withFolder } from "../support.mjs";
 
 const ROUNDS = 15;
 const spawn = { pool: "pool-1", profile: "reviewer", seat: "lead", now };
+const dispatch = { ...spawn, reading: reading() };
 
 /** A block with so many pools, and an override for each. */
 function sample(folder, size) {
@@ -29,6 +30,8 @@ const OURS = {
   loadLimits: ({ file }) => loadLimits(file),
   resolveLimits: ({ parsed }) => resolveLimits(parsed, spawn),
   checkLimits: ({ parsed }) => checkLimits(parsed, { now }),
+  "checkLimits, strict": ({ parsed }) => checkLimits(parsed, { now, strict: true }),
+  admit: ({ parsed }) => admit(parsed, dispatch),
 };
 
 const WITH_ZOD = {

@@ -14,27 +14,24 @@ use std::process::ExitCode;
 pub const VERB: &str = "relay";
 
 /// With text on stderr, this status makes Codex refuse the call. Codex 0.160 lets it run after any other failure.
-const REFUSE: u8 = 2;
+pub const REFUSE: u8 = 2;
+
+/// The last words of a hook that got no answer.
+pub const FAILED: &str = "The call could not be checked, so it was not run.";
 
 /// `args` are those after the verb: the path of the host's socket.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let socket = args.into_iter().next().unwrap_or_default();
-    match relay(Path::new(&socket)) {
+    match relay(args.into_iter().next().unwrap_or_default().as_ref()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("the call could not be checked, so it was not run: {error}");
+            eprintln!("the host did not answer: {error}");
             ExitCode::from(REFUSE)
         }
     }
 }
 
 fn relay(socket: &Path) -> io::Result<()> {
-    // A socket's address holds about 100 bytes, which a temporary folder's path can pass.
-    let (Some(folder), Some(name)) = (socket.parent(), socket.file_name()) else {
-        return Err(io::ErrorKind::InvalidInput.into());
-    };
-    std::env::set_current_dir(folder)?;
-    let mut host = UnixStream::connect(name)?;
+    let mut host = UnixStream::connect(socket)?;
     io::copy(&mut io::stdin().lock(), &mut host)?;
     host.shutdown(Shutdown::Write)?;
     let mut answer = Vec::new();

@@ -43,7 +43,7 @@ export default () =>
 
     await add("One call", 15, {
       ...measured(asyncCalls(script), each(40)),
-      "posix_spawn alone (floor)": () => Number(execFileSync(floor, [script])),
+      "posix_spawn alone (floor)": () => Number(execFileSync(floor, ["40", script, ...ARGS])),
     });
     await add("One blocking call", 15, measured(blockingCalls(script), each(40)));
     await add(

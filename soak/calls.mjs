@@ -9,22 +9,34 @@ import { createClient } from "@titan-design/agent-dispatch/client";
 import { judgeToolCall } from "@titan-design/agent-dispatch/harness";
 import { loadLimits, resolveLimits } from "@titan-design/agent-dispatch/limits/node";
 import { executable, projectRoot } from "../__test__/support/index.mjs";
+import { SLEEPER } from "./leftovers.mjs";
 
 const ENV = { PATH: "/usr/bin:/bin" };
 const LONG = 120_000;
-const NAPPING = "sleep 617 & sleep 617";
+/** With one fork only. A shell whose second fork failed would exit by itself, and nothing is killed after that. */
+const NAPPING = `${SLEEPER} & exec ${SLEEPER}`;
 
-const sh = (script, timeoutMs, input, signal) =>
-  api.execSafeAsync("/bin/sh", ["-c", script], ENV, timeoutMs, input, undefined, signal);
+/** Throws what the shell complains of, such as not being able to fork. */
+async function sh(script, timeoutMs, input, signal) {
+  const result = await api.execSafeAsync("/bin/sh", ["-c", script], ENV, timeoutMs, input, undefined, signal);
+  assert.equal(result.stderr, "");
+  return result;
+}
+
+/** Starts as many of `count` calls as the limits allow, and keeps them running for `ms`. */
+export const occupy = (count, ms) => Promise.allSettled(Array.from({ length: count }, () => sh(`exec ${SLEEPER}`, ms)));
 
 /** Runs `source` in a Worker that has `workerData`, and terminates it `ms` after `source` has begun. */
 export async function inEndedWorker(source, workerData, ms) {
   const prelude = `const { parentPort, workerData } = require("node:worker_threads");
     const load = (entry) => require(${JSON.stringify(projectRoot)} + "dist/" + entry);`;
   const worker = new Worker(`${prelude} parentPort.postMessage(0); ${source}`, { eval: true, workerData });
-  await once(worker, "message");
-  await new Promise((resolve) => setTimeout(resolve, ms));
-  await worker.terminate();
+  const ended = once(worker, "message").then(async () => {
+    await new Promise((resolve) => setTimeout(resolve, ms));
+    await worker.terminate();
+  });
+  // `once` rejects with whatever the Worker throws.
+  await Promise.all([ended, once(worker, "exit")]);
 }
 
 export function weightedCalls(folder, random) {
@@ -39,6 +51,7 @@ export function weightedCalls(folder, random) {
   const [roster, limits] = [join(folder, "roster.json"), join(projectRoot, "examples/gate-limits.json")];
   writeFileSync(roster, JSON.stringify(rows));
   writeFileSync(join(folder, "p.json"), '{ "surface": "headless" }');
+  writeFileSync(join(folder, "server.pem"), "made up");
   const cli = executable(folder, "cli", `#!/bin/sh\ncase $2 in ls) exec cat "${roster}" ;; park) exit 69 ;; esac`);
   const nodeCli = executable(folder, "node-cli", "#!/usr/bin/env node\nconsole.log(process.argv[6].length)");
   const client = createClient({ binPath: cli, allowedProfiles: ["p"], profilesDir: folder, pollMs: 5 });
@@ -65,7 +78,7 @@ export function weightedCalls(folder, random) {
     [
       100,
       () => {
-        const call = { tool: "Bash", input: { command: `ls; cat .env.${random.below(1e9)}` } };
+        const call = { tool: "Bash", input: { command: random.pick([`ls; cat .env.${random.below(1e9)}`, "cat *"]) } };
         assert.equal(judgeToolCall({ cwd: folder, toolIntents: ["readOnlyShell"] }, call).allow, false);
       },
     ],

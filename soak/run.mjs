@@ -1,69 +1,65 @@
-// Makes many calls and agent runs that end in every way, then fails if anything is left or memory has grown.
-// Usage: npm run soak [-- <calls> <agent runs>]
+// Makes many calls and agent runs that end in every way: freely, then short of descriptors, then short of processes.
+// Fails if an outcome is wrong, anything is left, or the live heap grows.
+// Usage: npm run soak [-- <size>]. Size 1, the default, is 100,000 calls and 200 agent runs. Try 0.05 for a quick look.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { chownSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { installRig, run } from "../scripts/support.mjs";
 
-const [CALLS = 100_000, RUNS = 200] = process.argv.slice(2).map(Number);
-const ROUNDS = 10;
-const CALLS_AT_ONCE = 32;
-const RUNS_AT_ONCE = 2;
-/** Allocators and compilers settle in the first rounds. After them, this much growth counts as flat. */
-const WARM_ROUNDS = 3;
-const MOST_GROWTH_MB = 25;
+const size = Number(process.argv[2] ?? 1);
+assert.ok(size > 0 && Number.isFinite(size), "the size must be a number above 0");
 
 installRig();
 run(process.execPath, ["scripts/build.mjs"]);
-const { childrenOf, isGuardian, openDescriptors } = await import("../__test__/root/support.mjs");
-const { eventually, seeded } = await import("../__test__/support/index.mjs");
-const { weightedCalls } = await import("./calls.mjs");
-const { agentRuns } = await import("./runs.mjs");
+const { strangerId } = await import("../__test__/stress/support.mjs");
+const { assertNothingLeft, listProcesses } = await import("./leftovers.mjs");
 
-const home = realpathSync(mkdtempSync(join(tmpdir(), "dispatch-soak-")));
-const [fixtures, work, temporary] = ["fixtures", "work", "tmp"].map((name) => join(home, name));
-for (const folder of [fixtures, work, temporary]) mkdirSync(folder);
-process.env.TMPDIR = temporary;
+/** No limit on processes binds root, so root lends the host a user id of its own. */
+const limitedUser = process.getuid() === 0 ? strangerId() : process.getuid();
+const SPARE_PROCESSES = 150;
 
-const random = seeded(1);
-const calls = weightedCalls(fixtures, random).flatMap(([weight, call]) => Array(weight).fill(call));
-const runs = agentRuns(work, random);
-
-async function repeat(count, atOnce, make) {
-  let made = 0;
-  const lane = async () => {
-    while (made < count) await make(made++);
-  };
-  await Promise.all(Array.from({ length: atOnce }, lane));
+/** What counts against a user's limit: on Linux, threads too. */
+function processesOf(uid) {
+  const threads = process.platform === "linux" ? ["-L"] : [];
+  const owners = execFileSync("ps", ["-A", ...threads, "-o", "ruid="], { encoding: "utf8" }).split("\n");
+  return owners.filter((owner) => owner.trim() === String(uid)).length;
 }
 
-// An orphan is no longer our child, so it is known by its command or by a path of ours in it.
-const processes = () => execFileSync("ps", ["-Aww", "-o", "pid=,args="], { encoding: "utf8" }).split("\n");
-const strangers = new Set(processes());
-const leftovers = () => [
-  ...childrenOf(process.pid).filter((child) => !isGuardian(child)),
-  ...processes().filter((line) => !strangers.has(line) && (line.endsWith(" sleep 617") || line.includes(home))),
-  ...readdirSync(temporary),
+/** Each has a host of its own, and a share of the calls and runs. */
+const CONDITIONS = [
+  { title: "No limit", share: 0.8, rounds: 10 },
+  { title: "256 descriptors", share: 0.1, rounds: 5, limit: () => "ulimit -n 256" },
+  {
+    title: `${SPARE_PROCESSES} processes`,
+    share: 0.1,
+    rounds: 5,
+    limit: () => `ulimit -u ${processesOf(limitedUser) + SPARE_PROCESSES}`,
+    uid: limitedUser,
+  },
 ];
 
-const samples = [];
-console.log("| Calls | Runs | Resident MB | Heap MB | Descriptors |\n|--:|--:|--:|--:|--:|");
-for (let round = 1; round <= ROUNDS; round += 1) {
-  await repeat(CALLS / ROUNDS, CALLS_AT_ONCE, () => random.pick(calls)());
-  await repeat(RUNS / ROUNDS, RUNS_AT_ONCE, (index) => runs[index % runs.length]());
-  await eventually(() => leftovers().length === 0).catch(() => assert.deepEqual(leftovers(), []));
-  globalThis.gc();
-  await new Promise((resolve) => setTimeout(resolve, 500));
-  const { rss, heapUsed } = process.memoryUsage();
-  const sample = { resident: Math.round(rss / 1e6), heap: Math.round(heapUsed / 1e6), descriptors: openDescriptors() };
-  samples.push(sample);
-  console.log(`| ${[(CALLS / ROUNDS) * round, (RUNS / ROUNDS) * round, ...Object.values(sample)].join(" | ")} |`);
-}
+const top = realpathSync(mkdtempSync(join(tmpdir(), "dispatch-soak-")));
+const heapAddon = join(top, "heap.node");
+const linkLate = process.platform === "darwin" ? ["-Clink-arg=-Wl,-undefined,dynamic_lookup"] : [];
+run("rustc", ["--edition=2024", "--crate-type=cdylib", ...linkLate, "-o", heapAddon, "soak/heap.rs"]);
 
-const [first, warm, last] = [samples[0], samples[WARM_ROUNDS - 1], samples.at(-1)];
-assert.ok(last.descriptors <= first.descriptors, "descriptors were left open");
-assert.ok(last.resident - warm.resident <= MOST_GROWTH_MB, "memory grew");
-rmSync(home, { recursive: true });
-console.log("\nNo process, descriptor or temporary file is left, and memory is flat.");
+for (const { title, share, rounds, limit, uid = process.getuid() } of CONDITIONS) {
+  console.log(`\n## ${title}\n`);
+  const home = mkdtempSync(join(top, "home-"));
+  const temporary = join(home, "tmp");
+  mkdirSync(temporary);
+  for (const folder of [top, home, temporary]) chownSync(folder, uid, -1);
+  const perRound = (total) => Math.ceil((total * size * share) / rounds);
+  const plan = { heapAddon, rounds, calls: perRound(100_000), runs: perRound(200), isLimited: limit !== undefined };
+  const host = [process.execPath, "--expose-gc", "soak/host.mjs", JSON.stringify(plan)];
+  const before = listProcesses();
+  run("/bin/bash", ["-c", `${limit?.() ?? ":"} && exec "$@"`, "bash", ...host], {
+    env: { PATH: process.env.PATH, HOME: home, TMPDIR: temporary },
+    uid,
+  });
+  await assertNothingLeft({ before, home, temporary });
+}
+rmSync(top, { recursive: true });
+console.log("\nNo process, descriptor or temporary file is left, and the live heap is flat.");

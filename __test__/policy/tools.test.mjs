@@ -52,8 +52,9 @@ test("reads stay inside the work folder, by where a path leads", (t) => {
 test("secret files are denied at any depth, in any case, and through links", (t) => {
   const { cwd } = project(t);
   const names = [".env", ".env.production", ".envrc", ".Renviron", ".netrc", ".git-credentials", "tls.pem", "a.b.key"];
-  const keys = ["id_rsa", "id_dsa", "id_ecdsa_sk", "id_ed25519.pub", ".ssh/known_hosts", ".envs/local/db"];
-  const spellings = [...names, ...keys].flatMap((name) => [name, `a/.b/${name}`, name.toUpperCase()]);
+  const keys = ["id_rsa", "id_dsa", "id_ecdsa_sk", "id_ed25519", ".ssh/known_hosts", ".envs/local/db"];
+  const credentials = [".npmrc", ".aws/credentials", ".kube/config", "terraform.tfstate", "prod.env", ".codex/auth.json"];
+  const spellings = [...names, ...keys, ...credentials].flatMap((name) => [name, `a/.b/${name}`, name.toUpperCase()]);
   symlinkSync("README.md", join(cwd, ".env.link"));
   assertVerdicts({ cwd, toolIntents: ["readRepo"] }, "Read", "file_path", {
     allowed: ["env.js", "src/process.env", "keys.ts", "a.key.md", "pem", "docs/ssh/a", "grid_rsa"],
@@ -67,6 +68,64 @@ test("secret files are denied at any depth, in any case, and through links", (t)
       "a.\u212aey",
       ".e\u200cnv",
     ],
+  });
+});
+
+test("templates, public keys, certificates and virtualenvs are not secret, nor is what allowRead names", (t) => {
+  const cwd = scratch(t);
+  const pem = (label) => `\ufeff-----BEGIN ${label}-----\r\nQUJD\r\n-----END ${label}-----\r\n`;
+  writeFiles(cwd, { "ca.pem": pem("CERTIFICATE"), "both.pem": pem("CERTIFICATE") + pem("PRIVATE KEY"), ".env/pyvenv.cfg": "" });
+  assertVerdicts({ cwd, toolIntents: ["readRepo"], allowRead: ["fixtures/*.key"] }, "Read", "file_path", {
+    allowed: [".env.example", "id_rsa.pub", ".environment.ts", "ca.pem", ".env/bin/activate", "test/fixtures/tls.key"],
+    denied: ["both.pem", "missing.pem", "src/.env", "tls.key", "../fixtures/tls.key"],
+  });
+});
+
+test("patterns match names with brackets, and in either Unicode form", (t) => {
+  const cwd = scratch(t);
+  const [composed, decomposed] = ["NFC", "NFD"].map((form) => "privé".normalize(form));
+  writeFiles(cwd, { "app/[tenant]/billing.json": "", [`${decomposed}/a`]: "" });
+  const denyRead = ["app/[tenant]/billing.json", `${composed}/`];
+  assertVerdicts({ cwd, toolIntents: ["readRepo"], denyRead }, "Read", "file_path", {
+    allowed: ["app/[tenant]/page.tsx", "prive/a"],
+    denied: ["app/[tenant]/billing.json", `${decomposed}/a`, `${composed}/a`],
+  });
+  const writeScope = ["app/[tenant]/**", "docs/[[...slug]]", "pages/[user-id].tsx", "src/*.[ch]", composed];
+  assertVerdicts({ cwd, toolIntents: ["writeRepo"], writeScope }, "Write", "file_path", {
+    allowed: ["app/[tenant]/a.ts", "docs/[[...slug]]/a.ts", "pages/[user-id].tsx", "src/a.c", `${decomposed}/b`],
+    denied: ["app/t/a.ts", "app/[other]/a.ts", "src/a.d"],
+  });
+});
+
+test("writePaths adds places to write, and to read", (t) => {
+  const { cwd } = project(t);
+  const options = { cwd, toolIntents: ["readRepo", "writeWiki"], writePaths: [".."] };
+  assertVerdicts(options, "Read", "file_path", { allowed: ["../outside/notes.txt"], denied: ["../outside/.env"] });
+  assertVerdicts(options, "Write", "file_path", {
+    allowed: ["../outside/new.txt", "links/dangling"],
+    denied: ["README.md", "../outside/.env", "../outside/.git/config", "../../a"],
+  });
+});
+
+test("delete_file and move_file take single files, both of whose ends are in the scope", (t) => {
+  const { cwd } = project(t);
+  symlinkSync(".almanac/index.md", join(cwd, "wiki"));
+  const options = { cwd, toolIntents: ["writeWiki"] };
+  const cases = {
+    allowed: [".almanac/pages/auth.md"],
+    denied: ["README.md", "wiki", ".almanac/pages", ".almanac/code/index.js", ".almanac/.env", null],
+  };
+  assertVerdicts(options, "delete_file", "path", cases);
+  const moves = (from, to) => judgeToolCall(options, { tool: "move_file", input: { from, to } }).allow;
+  assert.ok(moves(".almanac/index.md", ".almanac/new/home.md"));
+  assert.deepEqual(cases.denied.filter((path) => moves(path, ".almanac/a.md") || moves(".almanac/index.md", path)), []);
+  assertVerdicts({ cwd, toolIntents: ["writeWiki", "shell"] }, "delete_file", "path", { denied: cases.allowed });
+});
+
+test("WebFetch is denied addresses on this machine and its networks", (t) => {
+  assertVerdicts({ cwd: scratch(t), toolIntents: ["web"] }, "WebFetch", "url", {
+    allowed: ["https://example.com/localhost", "HTTP://example.com:8080"],
+    denied: ["http://localhost:3000", "http://2130706433", "http://[::1]", "http://10.0.0.1", "http://169.254.1.1"],
   });
 });
 
@@ -191,7 +250,9 @@ test("a bad option is an error that names it", (t) => {
     ["toolIntents", ["write"], "readRepo", undefined],
     ["writeScope", ["a[b"], ["../a"], ["/a"], ["!a"], [""], "docs"],
     ["denyRead", ["a[b"], ["!a"], [""], ["{a,b"]],
+    ["allowRead", ["a[b"], ["!a"], [""]],
     ["readPaths", [""], ["a\0"]],
+    ["writePaths", [""], ["src"]],
     ["allowCommands", [" "], ["git *"]],
     ["writescope", []],
   ]) {
@@ -210,7 +271,7 @@ test("any path or pattern gives a verdict or an argument error", (t) => {
   const pieces = [..."/.*?[]{},\\!~ \0é", "..", "**", "links/", "out", "loop", ".env", "\ud800", cwd];
   const text = () => random.list(7, () => random.pick(pieces)).join("");
   for (let count = 0; count < 3000; count += 1) {
-    const patterns = count % 4 ? {} : { [random.pick(["writeScope", "denyRead", "readPaths"])]: [text()] };
+    const patterns = count % 4 ? {} : { [random.pick(["writeScope", "denyRead", "allowRead", "readPaths", "writePaths"])]: [text()] };
     const options = { cwd, toolIntents: ["readRepo", "searchRepo", "writeRepo"], ...patterns };
     const call = { tool: random.pick(["Read", "Glob", "Write"]), input: { file_path: text(), pattern: text() } };
     try {

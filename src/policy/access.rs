@@ -1,27 +1,42 @@
 //! May this path be read, or written? Every tool and shell command asks here.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
+use super::paths::Unresolved;
 use super::{Judged, Policy, ToolIntent, paths, quote, scope};
 
 /// A path as it was written, and where it leads.
-pub struct Place<'text> {
+pub struct ResolvedPath<'text> {
     pub text: &'text str,
     /// Absolute, with links not followed.
     named: PathBuf,
     pub real: PathBuf,
 }
 
-impl<'text> Place<'text> {
+impl<'text> ResolvedPath<'text> {
     /// `folder` is a real path.
     pub fn find(folder: &Path, text: &'text str) -> Judged<Self> {
         Self::find_as(folder, Path::new(text), text)
     }
 
+    /// Follows `path`, which is how the tool in question reads `text`.
     pub fn find_as(folder: &Path, path: &Path, text: &'text str) -> Judged<Self> {
-        let real = paths::resolve(folder, path)
-            .ok_or_else(|| format!("Cannot tell where {} leads. Use a plain path in the work folder.", quote(text)))?;
-        Ok(Self { text, named: paths::normalize(folder, path), real })
+        Self::follow(folder, path, text)?
+            .ok_or_else(|| format!("Cannot tell where {} leads. Use a plain path in the work folder.", quote(text)))
+    }
+
+    /// For a word that need not be a path. A look that fails is still a denial.
+    pub fn find_if_path(folder: &Path, text: &'text str) -> Judged<Option<Self>> {
+        Self::follow(folder, Path::new(text), text)
+    }
+
+    fn follow(folder: &Path, path: &Path, text: &'text str) -> Judged<Option<Self>> {
+        match paths::try_resolve(folder, path) {
+            Ok(real) => Ok(Some(Self { text, named: paths::normalize(folder, path), real })),
+            Err(Unresolved::NotFollowable) => Ok(None),
+            Err(Unresolved::LookFailed(error)) => Err(look_failed(text, &error)),
+        }
     }
 
     /// The entry in its folder: if that is a link, the link itself, which is what a removal or a rename acts on.
@@ -32,6 +47,11 @@ impl<'text> Place<'text> {
         };
         Ok(Self { text: self.text, named: self.named.clone(), real })
     }
+}
+
+/// The denial when the file system gave no answer about `path`.
+pub fn look_failed(path: &str, error: &io::Error) -> String {
+    format!("{} could not be checked: {error}. Try again, or carry on without it.", quote(path))
 }
 
 impl Policy {
@@ -46,7 +66,12 @@ impl Policy {
         path.starts_with(&self.temp_folder) && !path.starts_with(&self.cwd)
     }
 
-    pub(super) fn check_not_secret(&self, place: &Place) -> Judged {
+    /// Stands for a path that `mktemp` will make.
+    pub(super) fn some_temp_path(&self) -> String {
+        format!("{}/tmp.XXXXXXXXXX", self.temp_folder.display())
+    }
+
+    pub(super) fn check_not_secret(&self, place: &ResolvedPath) -> Judged {
         let is_secret = |path| self.is_secret_file(path);
         // A name outside `cwd` may be another spelling of `cwd` itself, whose own folders do not count.
         let by_name = place.named != place.real && place.named.starts_with(&self.cwd) && is_secret(&place.named);
@@ -56,7 +81,7 @@ impl Policy {
         Ok(())
     }
 
-    pub(super) fn check_inside(&self, place: &Place) -> Judged {
+    pub(super) fn check_inside(&self, place: &ResolvedPath) -> Judged {
         if self.may_read_under(&place.real) {
             return Ok(());
         }
@@ -67,18 +92,18 @@ impl Policy {
         ))
     }
 
-    pub(super) fn check_read(&self, place: &Place) -> Judged {
+    pub(super) fn check_read(&self, place: &ResolvedPath) -> Judged {
         self.check_inside(place)?;
         self.check_not_secret(place)
     }
 
-    pub(super) fn check_write(&self, place: &Place) -> Judged {
+    pub(super) fn check_write(&self, place: &ResolvedPath) -> Judged {
         self.check_change(place, |path| self.scope.contains(path))
     }
 
     /// Allows a change in the work folder if `in_scope` accepts the real path, relative to `cwd`, and any change in
     /// `writePaths` or the temporary folder.
-    pub(super) fn check_change(&self, place: &Place, in_scope: impl Fn(&Path) -> bool) -> Judged {
+    pub(super) fn check_change(&self, place: &ResolvedPath, in_scope: impl Fn(&Path) -> bool) -> Judged {
         if self.is_temporary(&place.real) {
             return Ok(());
         }

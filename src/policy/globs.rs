@@ -11,7 +11,7 @@ use super::quote;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 const MAX_ALTERNATIVES: usize = 256;
-const MAX_BRACED_BYTES: usize = 4096;
+const MAX_BRACED_CHARACTERS: usize = 4096;
 const MAX_PATTERN_BYTES: usize = 4096;
 const REMEMBERED_SETS: usize = 64;
 
@@ -125,14 +125,28 @@ pub fn unquoted(pattern: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// Every text that `{a,b}` lists in `pattern` stand for, in order. `None` if there are too many.
 pub fn alternatives(pattern: &str) -> Option<Vec<String>> {
+    if !pattern.contains('{') {
+        return Some(vec![pattern.to_owned()]);
+    }
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return None;
+    }
+    let mut bare = unquoted(pattern).peekable();
+    let marked = pattern.char_indices().map(|each| (each.1, bare.next_if_eq(&each).is_some())).collect();
+    let lists = expand_lists(marked, |&(character, is_bare)| is_bare.then_some(character))?;
+    Some(lists.into_iter().map(|list| list.into_iter().map(|(character, _)| character).collect()).collect())
+}
+
+/// As [`alternatives`], for characters of any type. `bare` gives the character, unless it is quoted.
+pub fn expand_lists<T: Copy>(pattern: Vec<T>, bare: impl Fn(&T) -> Option<char>) -> Option<Vec<Vec<T>>> {
     let mut done = Vec::new();
-    let mut pending = vec![pattern.to_owned()];
+    let mut pending = vec![pattern];
     while let Some(text) = pending.pop() {
-        let Some(marks) = first_list(&text) else {
+        let Some(marks) = first_list(text.iter().map(&bare)) else {
             done.push(text);
             continue;
         };
-        if text.len() > MAX_BRACED_BYTES || done.len() + pending.len() + marks.len() > MAX_ALTERNATIVES {
+        if text.len() > MAX_BRACED_CHARACTERS || done.len() + pending.len() + marks.len() > MAX_ALTERNATIVES {
             return None;
         }
         let (before, after) = (&text[..marks[0]], &text[marks[marks.len() - 1] + 1..]);
@@ -141,16 +155,16 @@ pub fn alternatives(pattern: &str) -> Option<Vec<String>> {
     Some(done)
 }
 
-/// The offsets of the braces and commas of the list that opens first.
-fn first_list(text: &str) -> Option<Vec<usize>> {
+/// The positions of the braces and commas of the list that opens first.
+fn first_list(characters: impl Iterator<Item = Option<char>>) -> Option<Vec<usize>> {
     let mut open: Vec<Vec<usize>> = Vec::new();
     let mut first: Option<Vec<usize>> = None;
-    for (offset, character) in unquoted(text) {
+    for (position, character) in characters.enumerate() {
         match (character, open.last_mut()) {
-            ('{', _) => open.push(vec![offset]),
-            (',', Some(marks)) => marks.push(offset),
-            ('}', Some(marks)) => {
-                marks.push(offset);
+            (Some('{'), _) => open.push(vec![position]),
+            (Some(','), Some(marks)) => marks.push(position),
+            (Some('}'), Some(marks)) => {
+                marks.push(position);
                 let earlier = |marks: &Vec<usize>| first.as_ref().is_none_or(|first| marks[0] < first[0]);
                 first = open.pop().filter(|marks| marks.len() > 2 && earlier(marks)).or(first);
             }

@@ -109,6 +109,10 @@ pub struct Policy {
     scope: Scope,
     scope_is_default: bool,
     allowed_commands: Vec<Vec<String>>,
+    /// Whether this is the policy of a subagent whose parent has `shell`.
+    parent_has_shell: bool,
+    /// Whether `delete_file` and `move_file` exist even beside `shell`.
+    keeps_file_tools: bool,
 }
 
 impl Policy {
@@ -151,6 +155,8 @@ impl Policy {
                 .flatten()
                 .map(|text| leading_words(text))
                 .collect::<Result<_>>()?,
+            parent_has_shell: false,
+            keeps_file_tools: false,
             intents: options.tool_intents,
             home: home.map(Path::to_owned),
             cwd,
@@ -175,6 +181,12 @@ impl Policy {
         self
     }
 
+    /// For a CLI whose patches delete and move files, whether or not the agent has a shell.
+    pub fn with_file_tools(mut self) -> Self {
+        self.keeps_file_tools = true;
+        self
+    }
+
     /// The policy for a subagent. An intent that this policy lacks is an error, which names `option`.
     pub fn narrowed(&self, intents: &[ToolIntent], option: &str) -> Result<Self> {
         if let Some(extra) = intents.iter().find(|&&intent| !self.has(intent)) {
@@ -182,7 +194,8 @@ impl Policy {
             return Err(invalid(option, format!("a subagent cannot have {name}, which its parent lacks")));
         }
         let scope = if self.scope_is_default { default_scope(intents) } else { self.scope.clone() };
-        Ok(Self { intents: intents.to_vec(), scope, ..self.clone() })
+        let parent_has_shell = self.parent_has_shell || self.has(ToolIntent::Shell);
+        Ok(Self { intents: intents.to_vec(), scope, parent_has_shell, ..self.clone() })
     }
 
     pub fn judge(&self, tool: &str, input: &Value) -> Verdict {
@@ -233,7 +246,7 @@ impl Policy {
 
     /// Whether `delete_file` and `move_file` exist. With a shell, `rm` and `mv` do their work.
     pub fn has_file_tools(&self) -> bool {
-        self.has(ToolIntent::WriteWiki) && !self.has(ToolIntent::Shell)
+        self.has(ToolIntent::WriteWiki) && (self.keeps_file_tools || !self.has(ToolIntent::Shell))
     }
 
     /// Variables for the agent's shell. They keep `npx` from fetching a tool that the project lacks, and git's reading

@@ -15,19 +15,31 @@ const MAX_LINKS: u8 = 40;
 /// No system call takes a longer path.
 const MAX_PATH_BYTES: usize = 4096;
 
+/// Why a path could not be followed.
+pub enum Unresolved {
+    /// It is too long, loops, or leads through `/proc`. Looking again would not help.
+    NotFollowable,
+    LookFailed(io::Error),
+}
+
 /// Follows `path` from the real folder `base` as the kernel would. Parts that do not exist yet are kept as written,
-/// and a dangling link leads to where its target would be created. `None` if that cannot be told.
-pub fn resolve(base: &Path, path: &Path) -> Option<PathBuf> {
+/// and a dangling link leads to where its target would be created.
+pub fn try_resolve(base: &Path, path: &Path) -> Result<PathBuf, Unresolved> {
     let bytes = path.as_os_str().as_encoded_bytes();
     if bytes.len() > MAX_PATH_BYTES || bytes.contains(&0) {
-        return None;
+        return Err(Unresolved::NotFollowable);
     }
     let mut real = base.to_owned();
     follow(&mut real, path.strip_prefix(base).unwrap_or(path), &mut 0)?;
-    if cfg!(target_os = "macos") { as_stored(&real) } else { Some(real) }
+    if cfg!(target_os = "macos") { as_stored(real).map_err(Unresolved::LookFailed) } else { Ok(real) }
 }
 
-fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Option<()> {
+/// As [`try_resolve`], for a caller that refuses the path whatever the cause.
+pub fn resolve(base: &Path, path: &Path) -> Option<PathBuf> {
+    try_resolve(base, path).ok()
+}
+
+fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Result<(), Unresolved> {
     for component in path.components() {
         step(real, component);
         if !matches!(component, Component::Normal(_)) {
@@ -35,24 +47,24 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Option<()> {
         }
         if real.as_os_str().len() >= libc::PATH_MAX as usize {
             // Too long to look at, yet reachable through a link.
-            return None;
+            return Err(Unresolved::NotFollowable);
         }
         match fs::read_link(&real) {
             Ok(target) => {
                 *links += 1;
                 // Links such as /proc/self lead somewhere else for the process that will use them.
                 if *links > MAX_LINKS || real.starts_with("/proc") {
-                    return None;
+                    return Err(Unresolved::NotFollowable);
                 }
                 real.pop();
                 follow(real, &target, links)?;
             }
             // EINVAL says that it is no link.
             Err(error) if error.kind() == ErrorKind::InvalidInput || is_nothing_there(&error) => {}
-            Err(_) => return None,
+            Err(error) => return Err(Unresolved::LookFailed(error)),
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// A word of a command may be too long to be any file's name.
@@ -79,18 +91,18 @@ fn step(path: &mut PathBuf, component: Component) {
 }
 
 /// The spelling that a case-insensitive volume holds, for as much of `path` as exists.
-fn as_stored(path: &Path) -> Option<PathBuf> {
-    for known in path.ancestors() {
+fn as_stored(path: PathBuf) -> io::Result<PathBuf> {
+    for (missing, known) in path.ancestors().enumerate() {
         match known.canonicalize() {
             Ok(mut stored) => {
-                stored.extend(path.strip_prefix(known).ok()?);
-                return Some(stored);
+                stored.extend(path.iter().skip(path.iter().count() - missing));
+                return Ok(stored);
             }
             Err(error) if is_nothing_there(&error) => {}
-            Err(_) => break,
+            Err(error) => return Err(error),
         }
     }
-    None
+    Ok(path)
 }
 
 /// `path` from `base` with `..` applied to the text, as Node and the shell's `cd` do.

@@ -7,6 +7,7 @@ use globset::GlobSet;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{globs, paths, quote};
+use crate::text::shortened;
 
 /// Git and the agent CLIs run what these name, so writing one would be a way to run anything.
 pub const PROTECTED_NAMES: [&str; 5] = [".git", ".claude", ".claude.json", ".mcp.json", ".codex"];
@@ -18,6 +19,12 @@ pub struct Scope {
     /// For each pattern, the path before its first wildcard, spelled as the work folder has it.
     fixed_parts: Vec<String>,
     compiled: Arc<GlobSet>,
+}
+
+impl PartialEq for Scope {
+    fn eq(&self, other: &Self) -> bool {
+        self.patterns == other.patterns
+    }
 }
 
 impl Scope {
@@ -77,7 +84,7 @@ impl Scope {
         match self.patterns.as_slice() {
             [] => "This run may not write files.".to_owned(),
             [all] if all == "**" => "Write only inside the work folder.".to_owned(),
-            patterns => format!("Write only to {} in the work folder.", globs::unescape(&patterns.join(", "))),
+            patterns => format!("Write only to {} in the work folder.", shortened(&globs::unescape(&patterns.join(", ")))),
         }
     }
 }

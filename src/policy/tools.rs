@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::access::Place;
+use super::access::ResolvedPath;
 use super::{FILE_TOOLS, Judged, Policy, ToolIntent, globs, paths, quote, shell, web};
 use crate::text;
 
@@ -62,22 +62,22 @@ impl Policy {
 
     /// The CLI trims a path, expands `~` and applies `..` to the text, whereas the kernel applies `..` after following
     /// links. A path must pass under both readings.
-    fn check_path(&self, folder: &Path, written: &str, check: impl Fn(&Self, &Place) -> Judged) -> Judged {
+    fn check_path(&self, folder: &Path, written: &str, check: impl Fn(&Self, &ResolvedPath) -> Judged) -> Judged {
         check(self, &self.as_tools_read(folder, written)?)?;
         if text::trim(written) != written || written.contains("..") {
-            check(self, &Place::find(folder, written)?)?;
+            check(self, &ResolvedPath::find(folder, written)?)?;
         }
         Ok(())
     }
 
-    fn as_tools_read<'text>(&self, folder: &Path, written: &'text str) -> Judged<Place<'text>> {
+    fn as_tools_read<'text>(&self, folder: &Path, written: &'text str) -> Judged<ResolvedPath<'text>> {
         let trimmed = Path::new(text::trim(written));
         let tidied = match (trimmed.strip_prefix("~"), &self.home) {
             (Ok(rest), Some(home)) => paths::normalize(home, rest),
             (Ok(_), None) => return Err("`~` has no meaning in this run. Use an absolute path.".to_owned()),
             (Err(_), _) => paths::normalize(folder, trimmed),
         };
-        Place::find_as(folder, &tidied, written)
+        ResolvedPath::find_as(folder, &tidied, written)
     }
 
     /// The real path that a tool opens when it is given `written`.
@@ -87,11 +87,11 @@ impl Policy {
 
     /// Whether the file that a search found may be shown. `path` is absolute, or starts at the work folder.
     pub fn may_read(&self, path: &str) -> bool {
-        Place::find(&self.cwd, path).and_then(|place| self.check_read(&place)).is_ok()
+        ResolvedPath::find(&self.cwd, path).and_then(|place| self.check_read(&place)).is_ok()
     }
 
     /// For a tool that removes or replaces the entry itself. A folder could hold anything, secret files included.
-    fn check_file_entry(&self, place: &Place) -> Judged {
+    fn check_file_entry(&self, place: &ResolvedPath) -> Judged {
         self.check_write(place)?;
         let entry = place.entry()?;
         self.check_write(&entry)?;

@@ -5,6 +5,7 @@ mod names;
 mod patterns;
 mod table;
 
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -76,6 +77,16 @@ impl Policy {
             Secrets { includes_look_alikes: true, .. } => self.secret_patterns().collect(),
             _ => self.denied_globs().to_vec(),
         }
+    }
+
+    /// Everything but the folders that decides which names are secret, as the key of a cache.
+    pub fn secret_rules(&self) -> impl Hash {
+        (
+            table::SECRET_FILES,
+            self.secrets.denied.globs(),
+            self.secrets.allowed.globs(),
+            self.secrets.includes_look_alikes,
+        )
     }
 
     fn denied_globs(&self) -> &[String] {

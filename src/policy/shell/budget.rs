@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::Judged;
+use crate::policy::Judged;
 
 /// Of words expanded, path names followed and folder entries matched.
 const MAX_WORK: usize = 100_000;

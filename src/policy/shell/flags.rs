@@ -3,7 +3,7 @@
 //! A specification lists flags between spaces. `-abc` are three short ones and `--all` a long one. A closing `=` means
 //! that they take a value, `==` two, and `?` that they may have one attached. `-#` admits a count such as `-20`.
 
-use super::expand::Arg;
+use super::arg::Arg;
 
 pub type Spec<'a> = &'a [&'static str];
 
@@ -23,14 +23,14 @@ pub struct Flag {
 }
 
 #[derive(Default)]
-pub struct Parsed<'a> {
+pub struct ParsedArgs<'a> {
     pub flags: Vec<Flag>,
     pub operands: Vec<&'a Arg>,
     /// Everything from the first operand on. Programs that do not reorder their arguments take all of it as operands.
     pub tail: &'a [Arg],
 }
 
-impl<'a> Parsed<'a> {
+impl<'a> ParsedArgs<'a> {
     pub fn new(args: &'a [Arg], spec: Spec) -> Self {
         Self::read(args, spec, false)
     }
@@ -56,16 +56,16 @@ impl<'a> Parsed<'a> {
             } else if arg.text == "--" {
                 flags_ended = true;
             } else if arg.text.starts_with("--") {
-                parsed.read_long(&arg.text, spec, &mut rest);
+                parsed.read_long(arg, spec, &mut rest);
             } else {
-                parsed.read_short(&arg.text[1..], spec, &mut rest);
+                parsed.read_short(arg, spec, &mut rest);
             }
         }
         parsed
     }
 
-    fn read_long(&mut self, text: &str, spec: Spec, rest: &mut impl Iterator<Item = &'a Arg>) {
-        let (name, attached) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(Arg::new(value))));
+    fn read_long(&mut self, arg: &Arg, spec: Spec, rest: &mut impl Iterator<Item = &'a Arg>) {
+        let (name, attached) = arg.as_assignment().map_or((&*arg.text, None), |(name, value)| (name, Some(value)));
         let exact = entries(spec).find(|(listed, _)| *listed == name);
         // Programs take any unambiguous start of a long flag.
         let meant = exact.or_else(|| entries(spec).find(|(listed, _)| listed.starts_with(name)));
@@ -79,15 +79,15 @@ impl<'a> Parsed<'a> {
         self.flags.push(Flag { name: name.to_owned(), value, is_listed });
     }
 
-    fn read_short(&mut self, cluster: &str, spec: Spec, rest: &mut impl Iterator<Item = &'a Arg>) {
-        for (at, letter) in cluster.char_indices() {
+    fn read_short(&mut self, cluster: &Arg, spec: Spec, rest: &mut impl Iterator<Item = &'a Arg>) {
+        for (at, letter) in cluster.text.char_indices().skip(1) {
             let is_it = |listed: &str| listed[1..].contains(letter) || (letter.is_ascii_digit() && listed == "-#");
             let takes =
                 entries(spec).find(|(listed, _)| !listed.starts_with("--") && is_it(listed)).map(|entry| entry.1);
-            let attached = Some(&cluster[at + letter.len_utf8()..]).filter(|text| !text.is_empty());
+            let attached = || Some(cluster.after(at + letter.len_utf8())).filter(|value| !value.text.is_empty());
             let value = match takes {
-                Some(Takes::Value) => attached.map(Arg::new).or_else(|| rest.next().cloned()),
-                Some(Takes::AttachedValue) => attached.map(Arg::new),
+                Some(Takes::Value) => attached().or_else(|| rest.next().cloned()),
+                Some(Takes::AttachedValue) => attached(),
                 _ => None,
             };
             let ends_cluster = value.is_some();
@@ -123,4 +123,9 @@ fn entries(spec: Spec<'_>) -> impl Iterator<Item = (&'static str, Takes)> {
 /// The rule tables keep lists of words as one string.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+/// Whether `program` with the arguments `rest` starts with `words`, an entry of `allowCommands`.
+pub fn is_called(words: &[String], program: &str, rest: &[Arg]) -> bool {
+    words[0] == program && words[1..].iter().eq(rest.iter().take(words.len() - 1).map(|arg| &arg.text))
 }

@@ -1,11 +1,15 @@
 //! The files that a shell pattern matches. Where locales or versions of Bash differ, it matches more rather than fewer.
 
-use std::fs;
+use std::ffi::OsString;
+use std::ops::Range;
 use std::path::Path;
+use std::{fs, io};
 
+use super::budget::Budget;
 use super::syntax::Trim;
-use super::{Budget, Judged};
+use crate::policy::access::look_failed;
 use crate::policy::globs::{self, unescape};
+use crate::policy::{Judged, paths};
 
 enum Token {
     Exactly(char),
@@ -37,9 +41,15 @@ pub fn matches(pattern: &str, folder: &Path, budget: &Budget) -> Judged<Vec<Stri
         }
         let tokens = tokens(name);
         for parent in std::mem::take(&mut found) {
-            let Ok(entries) = fs::read_dir(folder.join(&parent)) else { continue };
+            let failed = |error: io::Error| look_failed(if parent.is_empty() { "." } else { &parent }, &error);
+            let entries = match fs::read_dir(folder.join(&parent)) {
+                Err(error) if paths::is_nothing_there(&error) => continue,
+                entries => entries.map_err(failed)?,
+            };
             // Before 5.2, Bash lets a pattern match these two.
-            for name in entries.flatten().map(|entry| entry.file_name()).chain([".".into(), "..".into()]) {
+            let dots = [".", ".."].map(|name| Ok(OsString::from(name)));
+            for name in entries.map(|entry| entry.map(|entry| entry.file_name())).chain(dots) {
+                let name = name.map_err(failed)?;
                 budget.spend(1 + tokens.len() / 64)?;
                 if is_match(&tokens, &name.to_string_lossy()) {
                     let name = name.to_str().ok_or("A wildcard matches a name that is not UTF-8. Name the files.")?;
@@ -50,7 +60,7 @@ pub fn matches(pattern: &str, folder: &Path, budget: &Budget) -> Judged<Vec<Stri
     }
     // Should Bash match nothing, it passes the pattern itself.
     found.push(unescape(pattern));
-    found.retain(|path| folder.join(path).symlink_metadata().is_ok());
+    found.retain(|path| paths::may_exist(&folder.join(path)));
     found.sort_unstable();
     found.dedup();
     Ok(found)
@@ -94,15 +104,15 @@ fn is_match(tokens: &[Token], name: &str) -> bool {
     (!name.starts_with('.') || matches!(tokens.first(), Some(Token::Exactly('.')))) && covers(tokens, name)
 }
 
-/// `value` without the start or end that `trim` describes.
-pub fn trimmed<'a>(value: &'a str, trim: &Trim) -> &'a str {
+/// What is left of `value` without the start or end that `trim` describes.
+pub fn trimmed(value: &str, trim: &Trim) -> Range<usize> {
     let tokens = tokens(&trim.pattern);
-    let cuts = value.char_indices().map(|(at, _)| at).chain([value.len()]).map(|at| value.split_at(at));
-    let mut kept = cuts.filter_map(|(start, end)| match trim.from_end {
-        true => covers(&tokens, end).then_some(start),
-        false => covers(&tokens, start).then_some(end),
+    let cuts = value.char_indices().map(|(at, _)| at).chain([value.len()]);
+    let mut kept = cuts.filter_map(|at| match trim.from_end {
+        true => covers(&tokens, &value[at..]).then_some(0..at),
+        false => covers(&tokens, &value[..at]).then_some(at..value.len()),
     });
-    if trim.longest == trim.from_end { kept.next() } else { kept.next_back() }.unwrap_or(value)
+    if trim.longest == trim.from_end { kept.next() } else { kept.next_back() }.unwrap_or(0..value.len())
 }
 
 fn covers(tokens: &[Token], name: &str) -> bool {

@@ -1,9 +1,10 @@
 //! Denied commands in what is not parsed: another language's code, or the arguments of a program that may run them.
 
-use super::super::expand::{Arg, shown};
-use super::super::flags::{Parsed, is_among};
-use super::super::{Judge, Judged};
-use super::{Call, git, has_verb, rules};
+use super::invocation::Invocation;
+use super::{Guard, gh, git, tables};
+use crate::policy::Judged;
+use crate::policy::shell::arg::{Arg, shown};
+use crate::policy::shell::flags::{ParsedArgs, is_among};
 
 /// Signs that inline code starts programs.
 const STARTS_PROGRAMS: &str = "system( subprocess child_process popen os.exec spawn execSync execa Deno.Command Bun.$";
@@ -16,29 +17,31 @@ pub fn starts_programs(interpreter: &str, code: &str) -> bool {
     has_any(STARTS_PROGRAMS) || (is_among(interpreter, "perl ruby php") && has_any(STARTS_PROGRAMS_TERSELY))
 }
 
-impl Judge<'_> {
-    pub(super) fn check_code(&self, code: &Arg, call: Call) -> Judged {
+impl Guard<'_> {
+    pub(super) fn check_code(&self, code: &Arg, call: Invocation) -> Judged {
         let is_separator = |c: char| c.is_whitespace() || "'\"`()[]{},;&|=".contains(c);
         self.check_words(&code.text.split(is_separator).filter(|word| !word.is_empty()).collect::<Vec<_>>(), call)
     }
 
-    pub(super) fn check_words(&self, words: &[&str], call: Call) -> Judged {
+    pub(super) fn check_words(&self, words: &[&str], call: Invocation) -> Judged {
         self.budget.spend(words.len())?;
         for (at, word) in words.iter().enumerate() {
             let program = word.rsplit('/').next().unwrap_or(word);
             let after = &words[at + 1..words.len().min(at + 6)];
-            if after.is_empty() || (program != "git" && !has_verb(rules::INSTALLS, program, after)) {
+            if !is_among(program, "git gh") && tables::verbs_of(tables::INSTALLS, program).is_none() {
                 continue;
             }
             let rest: Vec<Arg> = after.iter().copied().map(Arg::new).collect();
-            let rest = if program == "git" { Parsed::leading(&rest, &["-Cc="]).tail } else { &rest };
+            let rest = if program == "git" { ParsedArgs::leading(&rest, &["-Cc="]).tail } else { &rest };
             let Some((verb, others)) = rest.split_first() else { continue };
             let is_denied = match program {
                 "git" => {
-                    is_among(&verb.text, rules::GIT_CHANGES)
+                    is_among(&verb.text, tables::GIT_CHANGES)
                         && !git::is_ordinary(&verb.text, &others[..others.len().min(1)])
                 }
-                _ => verb.known().is_some(),
+                // A GraphQL query has been cut into words, and cannot be read.
+                "gh" => gh::is_group(&verb.text) && !after.contains(&"graphql") && !gh::only_reads(rest),
+                _ => tables::has_verb(tables::INSTALLS, program, rest),
             };
             if is_denied && !self.is_lifted(program, rest) {
                 let inner = shown(&[Arg::new(program), verb.clone()]);

@@ -11,10 +11,10 @@ mod word;
 
 use std::rc::Rc;
 
-use super::Budget;
+use super::budget::Budget;
 use crate::policy::Judged;
 use here_document::Source;
-pub use word::{EMPTY_QUOTES, Part, Trim, Word, push_quoted};
+pub use word::{Modifier, Part, Trim, Word};
 
 /// Linux passes no longer argument to `bash -c`.
 const MAX_SCRIPT_BYTES: usize = 128 << 10;
@@ -84,8 +84,8 @@ pub fn parse(source: &str, depth: usize, budget: &Budget) -> Judged<Script> {
     if source.len() > MAX_SCRIPT_BYTES {
         return Err("The command is longer than 128 KiB. Split it up, and use the Write tool for long text.".to_owned());
     }
-    if source.contains(['\0', EMPTY_QUOTES]) {
-        return Err("The command holds a control character. Leave it out.".to_owned());
+    if source.contains('\0') {
+        return Err("The command holds a NUL character. Leave it out.".to_owned());
     }
     let source = Source::without_documents(source, budget)?;
     let tree = tree::parse(source.as_bytes(), budget)?;
@@ -103,3 +103,6 @@ pub fn deeper(depth: usize) -> Judged<usize> {
 fn unreadable() -> String {
     "The command could not be parsed with certainty. Check its quoting, or split it into simple commands.".to_owned()
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,19 +10,18 @@ use super::tree::{self, children};
 use super::{Budget, Script, deeper, parse, steps, unreadable};
 use crate::policy::Judged;
 
-/// Marks where quotes opened. Even empty ones keep a word alive, and stop `~` and `{a..z}` from expanding.
-pub const EMPTY_QUOTES: char = '\u{1}';
-
 #[derive(Default)]
 pub struct Word(pub Vec<Part>);
 
 pub enum Part {
-    /// Text in which a backslash stands before each quoted character that could otherwise expand.
-    Pattern(String),
+    /// Text outside quotes, in which braces, `~` and wildcards expand.
+    Bare(String),
+    /// Text in quotes or after a backslash. It may be empty.
+    Quoted(String),
     Variable {
         name: String,
         quoted: bool,
-        trim: Option<Trim>,
+        modifier: Option<Modifier>,
     },
     /// What `$(…)` prints. It is on one line, so all versions of Bash agree on where it ends.
     Output {
@@ -37,6 +36,24 @@ pub enum Part {
     PipeTo(Script),
 }
 
+impl Part {
+    /// The scripts that run when it expands.
+    pub fn scripts(&self) -> &[Script] {
+        match self {
+            Self::Bare(_) | Self::Quoted(_) | Self::Variable { .. } => &[],
+            Self::Computed(scripts) => scripts,
+            Self::Output { script, .. } | Self::PipeFrom(script) | Self::PipeTo(script) => std::slice::from_ref(script),
+        }
+    }
+}
+
+/// The forms of `${name…}` that are followed. Any other is [`Part::Computed`].
+pub enum Modifier {
+    Trim(Trim),
+    /// `${name:-plain}`, which is the variable's own value if it has one.
+    Default,
+}
+
 /// What `${name%pattern}` and its relatives cut off. The pattern's only wildcard is `*`.
 pub struct Trim {
     pub from_end: bool,
@@ -44,53 +61,73 @@ pub struct Trim {
     pub pattern: String,
 }
 
-impl Trim {
+impl Modifier {
     /// Reads up to the closing brace, and gives what follows it.
     fn read(text: &str) -> Option<(Self, &str)> {
-        let operator = ["%%", "%", "##", "#"].into_iter().find(|operator| text.starts_with(operator))?;
+        let operator = ["%%", "%", "##", "#", ":-"].into_iter().find(|operator| text.starts_with(operator))?;
         let after = &text[operator.len()..];
         let (pattern, rest) = after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && !"*./_-".contains(c))?);
-        let trim = Self { from_end: text.starts_with('%'), longest: operator.len() == 2, pattern: pattern.to_owned() };
-        Some((trim, rest.strip_prefix('}')?))
+        let trim = Trim { from_end: text.starts_with('%'), longest: operator.len() == 2, pattern: pattern.to_owned() };
+        Some((if operator == ":-" { Self::Default } else { Self::Trim(trim) }, rest.strip_prefix('}')?))
     }
 }
 
 impl Word {
     pub fn literal(text: &str) -> Self {
-        let mut word = Self::default();
-        text.chars().for_each(|character| push_quoted(word.pattern(), character));
-        word
+        Self(vec![Part::Quoted(text.to_owned())])
     }
 
-    /// The pattern of a word that holds no expansion.
+    /// The text of a word with no quotes and no `$`.
     pub fn bare(&self) -> Option<&str> {
-        if let [Part::Pattern(pattern)] = self.0.as_slice() { Some(pattern) } else { None }
+        if let [Part::Bare(text)] = self.0.as_slice() { Some(text) } else { None }
     }
 
-    /// The variable that a word such as `name=value` sets.
-    pub fn assigns(&self) -> Option<&str> {
-        let Some(Part::Pattern(start)) = self.0.first() else { return None };
-        let (name, rest) = start.split_at(name_length(start));
-        let ends_index =
-            |part: &Part| matches!(part, Part::Pattern(text) if text.contains("]=") || text.contains("]+="));
-        let sets_element = rest.starts_with('[') && self.0.iter().any(ends_index);
-        (!name.is_empty() && (rest.starts_with('=') || rest.starts_with("+=") || sets_element)).then_some(name)
-    }
-
-    fn pattern(&mut self) -> &mut String {
-        if !matches!(self.0.last(), Some(Part::Pattern(_))) {
-            self.0.push(Part::Pattern(String::new()));
+    /// The text of a word in which nothing can expand. Most words are such.
+    pub fn literal_text(&self) -> Option<&str> {
+        match self.0.as_slice() {
+            [Part::Bare(text)] if !text.contains(['{', '~', '*', '?', '[']) => Some(text),
+            [Part::Quoted(text)] => Some(text),
+            _ => None,
         }
-        let Some(Part::Pattern(pattern)) = self.0.last_mut() else { unreachable!("one was just added") };
-        pattern
     }
-}
 
-pub fn push_quoted(pattern: &mut String, character: char) {
-    if character.is_ascii_punctuation() && character != '/' {
-        pattern.push('\\');
+    /// The name in `$name` or `"$name"`.
+    pub fn lone_variable(&self) -> Option<&str> {
+        match self.0.as_slice() {
+            [Part::Variable { name, modifier: None, .. }] => Some(name),
+            [Part::Quoted(nothing), Part::Variable { name, modifier: None, .. }] if nothing.is_empty() => Some(name),
+            _ => None,
+        }
     }
-    pattern.push(character);
+
+    /// Whether it sets a variable, as `name=value` and `name[1]+=value` do.
+    pub fn assigns(&self) -> bool {
+        let Some(Part::Bare(start)) = self.0.first() else { return false };
+        let (name, rest) = start.split_at(name_length(start));
+        let ends_index = |part: &Part| matches!(part, Part::Bare(text) if text.contains("]=") || text.contains("]+="));
+        let sets_element = rest.starts_with('[') && self.0.iter().any(ends_index);
+        !name.is_empty() && (rest.starts_with('=') || rest.starts_with("+=") || sets_element)
+    }
+
+    fn push_bare(&mut self, character: char) {
+        match self.0.last_mut() {
+            Some(Part::Bare(text)) => text.push(character),
+            _ => self.0.push(Part::Bare(character.into())),
+        }
+    }
+
+    fn open_quotes(&mut self) {
+        if !matches!(self.0.last(), Some(Part::Quoted(_))) {
+            self.0.push(Part::Quoted(String::new()));
+        }
+    }
+
+    fn push_quoted(&mut self, character: char) {
+        match self.0.last_mut() {
+            Some(Part::Quoted(text)) => text.push(character),
+            _ => self.0.push(Part::Quoted(character.into())),
+        }
+    }
 }
 
 fn name_length(text: &str) -> usize {
@@ -234,24 +271,17 @@ impl<'a> Lexer<'a> {
         Ok(node)
     }
 
-    fn open_quotes(&mut self) {
-        self.word.pattern().push(EMPTY_QUOTES);
-    }
-
     fn unquoted(&mut self) -> Judged {
         while let Some(character) = self.next() {
             match character {
                 '\\' => match self.next().ok_or_else(unreadable)? {
                     '\n' => {}
-                    escaped => {
-                        self.open_quotes();
-                        push_quoted(self.word.pattern(), escaped);
-                    }
+                    escaped => self.word.push_quoted(escaped),
                 },
                 '\'' => {
                     let (inside, rest) = self.rest.split_once('\'').ok_or_else(unreadable)?;
-                    self.open_quotes();
-                    inside.chars().for_each(|character| push_quoted(self.word.pattern(), character));
+                    self.word.open_quotes();
+                    inside.chars().for_each(|character| self.word.push_quoted(character));
                     self.rest = rest;
                 }
                 '"' => self.quoted(Some('"'))?,
@@ -273,14 +303,14 @@ impl<'a> Lexer<'a> {
                     self.word.0.push(Part::Computed(array));
                 }
                 ' ' | '\t' | '\n' | ';' | '&' | '|' | ')' => return Err(unreadable()),
-                plain => self.word.pattern().push(plain),
+                plain => self.word.push_bare(plain),
             }
         }
         Ok(())
     }
 
     fn quoted(&mut self, closer: Option<char>) -> Judged {
-        self.open_quotes();
+        self.word.open_quotes();
         loop {
             let character = self.next();
             if character == closer {
@@ -290,18 +320,18 @@ impl<'a> Lexer<'a> {
                 '\\' if self.skip("\n") => {}
                 '\\' if self.rest.starts_with(|next| matches!(next, '$' | '`' | '\\') || Some(next) == closer) => {
                     let escaped = self.next().ok_or_else(unreadable)?;
-                    push_quoted(self.word.pattern(), escaped);
+                    self.word.push_quoted(escaped);
                 }
                 '$' => self.dollar(true)?,
                 '`' => self.backquotes()?,
-                plain => push_quoted(self.word.pattern(), plain),
+                plain => self.word.push_quoted(plain),
             }
         }
     }
 
     /// `$'…'`. Only escapes of ASCII characters are worked out.
     fn c_quoted(&mut self) -> Judged {
-        self.open_quotes();
+        self.word.open_quotes();
         loop {
             let character = match self.next().ok_or_else(unreadable)? {
                 '\'' => return Ok(()),
@@ -319,7 +349,7 @@ impl<'a> Lexer<'a> {
                 plain => Some(plain),
             };
             match character {
-                Some(character) => push_quoted(self.word.pattern(), character),
+                Some(character) => self.word.push_quoted(character),
                 None => self.word.0.push(Part::Computed(Vec::new())),
             }
         }
@@ -329,7 +359,7 @@ impl<'a> Lexer<'a> {
         let length = self.rest.chars().take(most_digits).take_while(|digit| digit.is_digit(radix)).count();
         let (digits, rest) = self.rest.split_at(length);
         self.rest = rest;
-        u8::from_str_radix(digits, radix).ok().filter(|code| (2..0x80).contains(code)).map(char::from)
+        u8::from_str_radix(digits, radix).ok().filter(|code| (1..0x80).contains(code)).map(char::from)
     }
 
     fn backquotes(&mut self) -> Judged {
@@ -342,10 +372,10 @@ impl<'a> Lexer<'a> {
     fn dollar(&mut self, quoted: bool) -> Judged {
         let braced = self.rest.strip_prefix('{').map(|inside| inside.split_at(name_length(inside)));
         if let Some((name, rest)) = braced.filter(|(name, _)| !name.is_empty())
-            && let Some((trim, rest)) = Trim::read(rest)
+            && let Some((modifier, rest)) = Modifier::read(rest)
         {
             self.rest = rest;
-            self.word.0.push(Part::Variable { name: name.to_owned(), quoted, trim: Some(trim) });
+            self.word.0.push(Part::Variable { name: name.to_owned(), quoted, modifier: Some(modifier) });
             return Ok(());
         }
         let (name, rest) = match braced {
@@ -367,7 +397,7 @@ impl<'a> Lexer<'a> {
             self.word.0.push(Part::Computed(Vec::new()));
         } else if !name.is_empty() {
             self.rest = rest;
-            self.word.0.push(Part::Variable { name: name.to_owned(), quoted, trim: None });
+            self.word.0.push(Part::Variable { name: name.to_owned(), quoted, modifier: None });
         } else if self.rest.starts_with(['(', '{', '[']) {
             let may_be_arithmetic = self.rest.starts_with("((");
             let node = self.nested_node()?;
@@ -378,7 +408,7 @@ impl<'a> Lexer<'a> {
                 _ => Part::Computed(scripts_in(self.source, node, self.depth)?),
             });
         } else {
-            push_quoted(self.word.pattern(), '$');
+            self.word.push_quoted('$');
         }
         Ok(())
     }

@@ -1,7 +1,17 @@
 //! The parts of sed, awk, jq and printf that only turn input into output.
 
+use crate::policy::shell::programs::Language;
+
+pub fn is_harmless(language: Language, script: &str) -> bool {
+    match language {
+        Language::Sed => is_harmless_sed(script),
+        Language::Awk => is_harmless_awk(script),
+        Language::Jq => is_harmless_jq(script),
+    }
+}
+
 /// Addresses with `s`, `y` or a command that takes no argument. The rest of sed can read files, write them and run commands.
-pub fn is_harmless_sed(script: &str) -> bool {
+fn is_harmless_sed(script: &str) -> bool {
     let mut rest = script;
     while let Some(after) = sed_command(rest) {
         if after.is_empty() {
@@ -71,7 +81,7 @@ fn past_delimiter(text: &str, delimiter: char, is_regex: bool) -> Option<&str> {
 }
 
 /// `>` and `|` redirect only in a `print` or `printf` statement; elsewhere, they compare.
-pub fn is_harmless_awk(script: &str) -> bool {
+fn is_harmless_awk(script: &str) -> bool {
     const REACH_OUT: [&str; 8] = ["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "PROCINFO", "extension", "@"];
     let (code, unsure) = awk_code(script);
     let redirects = |statement: &str| {
@@ -108,7 +118,7 @@ fn awk_code(script: &str) -> (String, &str) {
 }
 
 /// jq can show the environment and load files as modules. After a dot, the same words are only keys.
-pub fn is_harmless_jq(script: &str) -> bool {
+fn is_harmless_jq(script: &str) -> bool {
     // With no escape or comment, every other piece between quotes is plain text.
     let code =
         script.split('"').step_by(if script.contains(['\\', '#']) { 1 } else { 2 }).collect::<Vec<_>>().join(" ");
@@ -129,8 +139,5 @@ pub fn is_harmless_printf(format: &str) -> bool {
     let plain = |spec: &str| {
         spec.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c)).starts_with(['s', 'd', 'f', 'x'])
     };
-    !format.starts_with("-v")
-        && format != "--"
-        && !format.contains('\0')
-        && format.replace("%%", "").split('%').skip(1).all(plain)
+    !format.starts_with("-v") && format != "--" && format.replace("%%", "").split('%').skip(1).all(plain)
 }

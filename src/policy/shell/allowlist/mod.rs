@@ -1,17 +1,25 @@
 //! `readOnlyShell`: an allowlist. What is not understood is denied.
+//!
+//! [`constructs`] lists the syntax that is accepted, and this file the commands. Most of those are rows of
+//! `programs.rs` and [`git`].
 
+mod constructs;
 mod git;
-pub mod programs;
 mod scripts;
+mod search;
 
-use super::expand::{Arg, PIPE_PATH, shown};
-use super::flags::{Parsed, is_among};
-use super::syntax::Block;
-use super::world::{Outcome, World, Worlds};
-use super::{Context, Input, Judge, Judged};
-use crate::policy::quote;
-pub use git::GLOBAL_FLAGS as GIT_GLOBAL_FLAGS;
-use programs::{Operands, Program};
+use std::cell::Cell;
+use std::path::Path;
+
+use super::arg::{Arg, PIPE_PATH, shown};
+use super::budget::Budget;
+use super::flags::{ParsedArgs, is_among, is_called};
+use super::programs::{self, Operands, Program};
+use super::state::{Exits, ShellState};
+use super::syntax::Script;
+use super::walk::{self, ShellContext, Stdin};
+use crate::policy::{Judged, Policy, paths, quote};
+use search::Links;
 
 /// Settings that may stand before a command.
 const SETTINGS: &str = "LC_ALL=C LC_ALL=C.UTF-8 LC_ALL=en_US.UTF-8 LANG=C TZ=UTC NO_COLOR=1 PAGER=cat GIT_PAGER=cat";
@@ -24,32 +32,44 @@ const FIND_TESTS: &str = "-name -iname -path -ipath -wholename -regex -iregex -r
 const FILE_TESTS: &str = "-e -f -d -s -r -w -x -L -h";
 const COMPARISONS: &str = "= == != -eq -ne -lt -le -gt -ge";
 
-const USE_GREP: &str = "Use the Grep tool to search folders: it leaves out secret files.";
+struct Allowlist<'a> {
+    policy: &'a Policy,
+    budget: &'a Budget,
+    has_wildcard: Cell<bool>,
+    /// Whether the script makes files, which it can only in the temporary folder.
+    makes_files: Cell<bool>,
+}
 
-impl Judge<'_> {
-    pub fn read_only_command(
-        &self,
-        settings: &[Arg],
-        args: &[Arg],
-        world: &World,
-        context: Context,
-    ) -> Judged<Outcome> {
-        if args.is_empty() {
-            let mut world = world.clone();
-            for (name, value) in settings.iter().map(|setting| setting.text.split_once('=').unwrap_or_default()) {
-                check_variable(name)?;
-                world.variables.insert(name.to_owned(), Arg::new(value));
-            }
-            return Ok(Outcome::either(world));
-        }
+pub fn check(policy: &Policy, budget: &Budget, folder: &Path, script: &Script) -> Judged {
+    let allowlist = Allowlist { policy, budget, has_wildcard: Cell::new(false), makes_files: Cell::new(false) };
+    walk::script(&allowlist, script, ShellState::new(policy, folder).into(), ShellContext::default())?;
+    // Such a wildcard could match a name that was not there to be judged.
+    if allowlist.has_wildcard.get() && allowlist.makes_files.get() {
+        return refuse("use a wildcard in a script that writes a temporary file");
+    }
+    Ok(())
+}
+
+fn refuse<T>(action: &str) -> Judged<T> {
+    Err(format!("This shell is read-only and does not {action}. Run plain commands, one step at a time."))
+}
+
+fn refuse_command<T>(args: &[Arg], advice: &str) -> Judged<T> {
+    Err(format!("{} is not allowed in this read-only shell. {advice}", shown(args)))
+}
+
+impl Allowlist<'_> {
+    fn check_command(&self, settings: &[Arg], args: &[Arg], state: &ShellState, input: Stdin) -> Judged<Exits> {
         if let Some(setting) = settings.iter().find(|setting| !is_among(&setting.text, SETTINGS)) {
             return Err(format!("This shell is read-only and cannot set {}. Leave it out.", quote(&setting.text)));
         }
         let (name, rest) = (&args[0], &args[1..]);
-        let refused = |advice: &str| Err(format!("{} is not allowed in this read-only shell. {advice}", shown(args)));
-        let printed_from = match name.text.as_str() {
-            "echo" => 1,
-            "printf" => 2,
+        let refused = |advice: &str| refuse_command(args, advice);
+        // Text that is only printed need not be known.
+        let printed_from = match (name.text.as_str(), rest.first()) {
+            ("echo", _) => 1,
+            ("printf", Some(first)) if first.text == "--" => 3,
+            ("printf", _) => 2,
             _ => args.len(),
         };
         if args.iter().take(printed_from).any(|arg| arg.known().is_none()) {
@@ -63,79 +83,60 @@ impl Judge<'_> {
         let in_system_folder = ["/usr/bin/", "/bin/"].iter().find_map(|folder| name.text.strip_prefix(folder));
         match (in_system_folder.unwrap_or(&name.text), texts.as_slice()) {
             ("cd", [folder]) if name.text == "cd" && !has_wildcard && !folder.starts_with('-') => {
-                return self.change_folder(&rest[0], world);
+                return state.after_cd(&rest[0], self.policy);
             }
             ("cd", _) => return refused("Give `cd` one folder, by name."),
+            _ if self.policy.allowed_commands.iter().any(|words| is_called(words, &name.text, rest)) => {
+                self.check_admitted(args, state)?
+            }
+            ("mktemp", [] | ["-d"]) => {}
             ("echo", _) => {
-                rest.iter().filter(|arg| arg.pattern.is_some()).try_for_each(|arg| self.check_listed(arg, world))?
+                rest.iter().filter(|arg| arg.pattern.is_some()).try_for_each(|arg| self.check_listed(arg, state))?
             }
             ("printf", ["--", format, ..] | [format, ..]) if !has_wildcard && scripts::is_harmless_printf(format) => {}
             ("command", ["-v", _]) | ("set", ["-e" | "-u" | "-eu"] | ["-o" | "-eo" | "-euo", "pipefail"]) => {}
             ("date", _) if !has_wildcard && is_harmless_date(rest) => {}
-            ("test", _) if !has_wildcard => self.check_test(rest, world)?,
-            ("[", [.., "]"]) if !has_wildcard => self.check_test(&rest[..rest.len() - 1], world)?,
+            ("test", _) if !has_wildcard => self.check_test(rest, state)?,
+            ("[", [.., "]"]) if !has_wildcard => self.check_test(&rest[..rest.len() - 1], state)?,
             ("date", _) => return refused("Give it only `-u`, `--date=` and a `+format`."),
             ("xargs", _) => {
                 return refused("Name the files, use a wildcard, or count lines with `find … -exec wc -l {} +`.");
             }
-            ("find", _) => self.check_find(rest, world)?,
-            ("git", _) => self.check_reading_git(args, world)?,
+            ("find", _) => self.check_find(rest, state)?,
+            ("git", _) => self.check_reading_git(args, state)?,
             (other, _) => match programs::find(other) {
-                Some(program) => self.check_program(program, args, world, context.input)?,
+                Some(program) => self.check_program(program, args, state, input)?,
                 None => {
                     return refused(
-                        "It runs only inspection commands such as ls, cat, head, wc, find, grep on named files, and git \
+                        "It runs only inspection commands such as ls, cat, head, wc, find, grep, and git \
                          status, log, diff and show. Use the Read, Glob and Grep tools for the rest.",
                     );
                 }
             },
         }
-        Ok(Outcome::either(world.clone()))
+        Ok(Exits::either(state.clone()))
     }
 
-    /// A wildcard's matches come in an order that depends on the locale, so no round may affect the next.
-    pub fn read_only_loop(
-        &self,
-        variable: &str,
-        values: &[Arg],
-        block: &Block,
-        world: &World,
-        context: Context,
-    ) -> Judged<Worlds> {
-        check_variable(variable)?;
-        if values.is_empty() {
-            self.refuse_if_read_only("loop without a list of values")?;
-        }
-        let mut after = world.clone();
-        // Bash may match fewer names than we do, and with none it passes the pattern itself.
-        let mut unmatched: Vec<_> = values.iter().filter_map(|value| value.pattern.as_deref()).collect();
-        unmatched.dedup();
-        let unmatched: Vec<_> =
-            unmatched.into_iter().map(|pattern| Arg::new(crate::policy::globs::unescape(pattern))).collect();
-        for value in values.iter().chain(&unmatched) {
-            if value.pattern.is_some() {
-                self.check_listed(value, world)?;
-            }
-            let start = world.with_variable(variable, Arg::new(&value.text));
-            for end in self.in_turn(block, start.clone().into(), context)?.0 {
-                let changes =
-                    |(name, value): (&String, &Arg)| name != variable && end.variables.get(name) != Some(value);
-                if end.folder != start.folder || start.variables.iter().any(changes) {
-                    self.refuse_if_read_only("let a loop change the folder, or a variable from outside it")?;
+    /// A command from `allowCommands`. What its arguments mean is not known, so they only may not name a secret file.
+    fn check_admitted(&self, args: &[Arg], state: &ShellState) -> Judged {
+        for arg in &args[1..] {
+            let value = arg.as_assignment().map(|(_, value)| value);
+            for path in [arg].into_iter().chain(&value) {
+                if let Some(file) = state.resolve_if_path(path)?.filter(|file| paths::may_exist(&file.real)) {
+                    self.policy.check_not_secret(&file)?;
                 }
             }
         }
-        after.variables.remove(variable);
-        Ok(after.into())
+        Ok(())
     }
 
     /// Tests of a file or of plain text, joined by `-a` or `-o`.
-    fn check_test(&self, args: &[Arg], world: &World) -> Judged {
+    fn check_test(&self, args: &[Arg], state: &ShellState) -> Judged {
         for test in args.split(|arg| is_among(&arg.text, "-a -o")) {
             let is_plain = |arg: &Arg| !arg.text.starts_with('-') && !is_among(&arg.text, "! ( )");
             match &test[usize::from(test.first().is_some_and(|first| first.text == "!"))..] {
                 [operator, path] if is_among(&operator.text, FILE_TESTS) && is_plain(path) => {
-                    self.check_listed(path, world)?
+                    self.check_listed(path, state)?
                 }
                 [operator, text] if is_among(&operator.text, "-n -z") && is_plain(text) => {}
                 [left, operator, right]
@@ -146,13 +147,11 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn check_program(&self, program: &Program, args: &[Arg], world: &World, input: Input) -> Judged {
-        let refused = |advice: &str| Err(format!("{} is not allowed in this read-only shell. {advice}", shown(args)));
-        let parsed = Parsed::new(&args[1..], &[program.flags]);
-        let searches = matches!(program.operands, Operands::Search);
+    fn check_program(&self, program: &Program, args: &[Arg], state: &ShellState, input: Stdin) -> Judged {
+        let refused = |advice: &str| refuse_command(args, advice);
+        let parsed = ParsedArgs::new(&args[1..], &[program.flags]);
         if let Some(flag) = parsed.unlisted() {
-            let advice = if searches { USE_GREP } else { "Run it without that flag." };
-            return refused(&format!("{} is not among its harmless flags. {advice}", quote(flag)));
+            return refused(&format!("{} is not among its harmless flags. Run it without that flag.", quote(flag)));
         }
         let (scripts, files) = program.split(&parsed);
         let values = parsed.flags.iter().filter_map(|flag| flag.value.as_ref());
@@ -166,45 +165,54 @@ impl Judge<'_> {
             Operands::Text => Ok(()),
             _ if matches!(program.operands, Operands::Paths) || parsed.has("--files") => named
                 .chain(files.is_empty().then_some(&Arg::new(".")))
-                .try_for_each(|arg| self.check_listed(arg, world)),
+                .try_for_each(|arg| self.check_listed(arg, state)),
             Operands::OneFile if parsed.tail.len() > 1 => {
                 refused("It would write to its second file. Give it one, last.")
             }
-            Operands::Script(is_harmless) if !scripts.iter().all(|script| is_harmless(&script.text)) => {
+            Operands::Script(language)
+                if !scripts.iter().all(|script| scripts::is_harmless(language, &script.text)) =>
+            {
                 refused("Its script may only select, replace and print text.")
             }
             // To BSD sed the first operand is the script, even if `-e` comes later.
-            Operands::Script(is_harmless)
+            Operands::Script(language)
                 if parsed.tail.iter().any(|arg| arg.text.starts_with('-') && arg.text.contains('e'))
-                    && !is_harmless(&parsed.tail[0].text) =>
+                    && !scripts::is_harmless(language, &parsed.tail[0].text) =>
             {
                 refused("Put its flags before its files.")
             }
-            // With no file and nothing piped in, some searches start on the current folder.
-            Operands::Search if files.is_empty() && matches!(input, Input::Inherited) => refused(USE_GREP),
-            Operands::Search if files.is_empty() && args[0].text.ends_with("rg") && !matches!(input, Input::Pipe) => {
-                refused(USE_GREP)
-            }
-            operands => named
-                .filter(|file| file.text != "-" && file.text != PIPE_PATH && !self.is_stream(file))
-                .try_for_each(|file| {
-                    let place = world.place(file)?;
-                    self.policy.check_read(&place)?;
-                    if matches!(operands, Operands::Search | Operands::PlainFiles) && place.real.is_dir() {
-                        return refused(&format!("{} is a folder. {USE_GREP}", quote(&file.text)));
+            operands => {
+                let links = if parsed.has("-R --dereference-recursive") { Links::Followed } else { Links::Skipped };
+                // With no file, grep searches the current folder if told to recurse, and rg unless it is piped to.
+                let reads_input = match input {
+                    Stdin::Inherited => false,
+                    _ if args[0].text.ends_with("rg") => matches!(input, Stdin::Pipe),
+                    _ => links == Links::Skipped && !parsed.has("-r --recursive"),
+                };
+                let here =
+                    (matches!(operands, Operands::Search) && files.is_empty() && !reads_input).then(|| Arg::new("."));
+                for name in named.chain(&here).filter(|name| !matches!(&*name.text, "-" | "/dev/null" | PIPE_PATH)) {
+                    let file = state.resolve(name)?;
+                    self.policy.check_read(&file)?;
+                    match operands {
+                        Operands::Search if paths::may_be_folder(&file.real) => self.check_searched(&file, links)?,
+                        Operands::PlainFiles if paths::may_be_folder(&file.real) => {
+                            return refused(&format!("{} is a folder. Compare one file at a time.", quote(&name.text)));
+                        }
+                        _ => {}
                     }
-                    Ok(())
-                }),
+                }
+                Ok(())
+            }
         }
     }
 
-    /// For a path whose name alone is shown. A wildcard may pass over a secret file, as a listing of its folder would.
-    fn check_listed(&self, path: &Arg, world: &World) -> Judged {
-        let place = world.place(path)?;
-        if path.pattern.is_some() { self.policy.check_inside(&place) } else { self.policy.check_read(&place) }
+    /// For a path of which no more is shown than a listing of its folder would show. It may be a secret file's.
+    fn check_listed(&self, path: &Arg, state: &ShellState) -> Judged {
+        self.policy.check_inside(&state.resolve(path)?)
     }
 
-    fn check_find(&self, args: &[Arg], world: &World) -> Judged {
+    fn check_find(&self, args: &[Arg], state: &ShellState) -> Judged {
         let is_start = |arg: &&Arg| !arg.text.starts_with('-') && !matches!(&*arg.text, "(" | "!");
         let (starts, mut expression) = args.split_at(args.iter().take_while(is_start).count());
         // A count, like a size, shows nothing that a file holds.
@@ -217,7 +225,7 @@ impl Judge<'_> {
         starts
             .iter()
             .chain(starts.is_empty().then_some(&Arg::new(".")))
-            .try_for_each(|arg| self.check_listed(arg, world))?;
+            .try_for_each(|arg| self.check_listed(arg, state))?;
         let mut words = expression.iter();
         while let Some(word) = words.next() {
             let value = if is_among(&word.text, FIND_SWITCHES) { None } else { words.next() };
@@ -225,7 +233,7 @@ impl Judge<'_> {
                 None if !is_among(&word.text, FIND_SWITCHES) && is_among(&word.text, FIND_TESTS) => {
                     return Err(format!("`find` needs a value after {}.", quote(&word.text)));
                 }
-                Some(path) if word.text == "-newer" => self.check_listed(path, world)?,
+                Some(path) if word.text == "-newer" => self.check_listed(path, state)?,
                 _ if !is_among(&word.text, FIND_SWITCHES) && !is_among(&word.text, FIND_TESTS) => {
                     let word = quote(&word.text);
                     return Err(format!(
@@ -257,6 +265,9 @@ fn check_variable(name: &str) -> Judged {
 
 /// An operand that is no `+format` would set the clock, as would `-d` on older BSDs when run by root.
 fn is_harmless_date(args: &[Arg]) -> bool {
-    let parsed = Parsed::new(args, &["-Ru -I? --date= --iso-8601? --rfc-3339= --utc"]);
+    let parsed = ParsedArgs::new(args, &["-Ru -I? --date= --iso-8601? --rfc-3339= --utc"]);
     parsed.unlisted().is_none() && parsed.operands.iter().all(|arg| arg.text.starts_with('+'))
 }
+
+#[cfg(test)]
+mod tests;

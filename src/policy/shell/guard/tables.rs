@@ -1,5 +1,8 @@
 //! What `shell` denies by name, and the programs that run other programs.
 
+use crate::policy::shell::arg::Arg;
+use crate::policy::shell::flags::is_among;
+
 /// Programs, and the words after which they fetch packages. `a+b` is two words, and `*` is anything.
 #[rustfmt::skip]
 pub const INSTALLS: &[(&str, &str)] = &[
@@ -25,7 +28,6 @@ pub const INSTALLS: &[(&str, &str)] = &[
         "install reinstall add in update upgrade dist-upgrade full-upgrade tap bundle"),
     ("nvm fnm pyenv rbenv asdf mise volta luarocks opam cabal stack pod playwright", "install"),
     ("docker podman", "pull compose+pull image+pull"),
-    ("gh", "extension+install"),
     ("mix", "deps.get deps.update"),
     ("dart flutter", "pub+get pub+add pub+upgrade"),
     ("uvx pnpx cpan cpanm easy_install pacman nix-env", "*"),
@@ -35,12 +37,11 @@ pub const INSTALLS: &[(&str, &str)] = &[
 pub const INSTALL_WHEN_BARE: &str = "yarn bundle";
 
 /// Package managers' words for running a project's own code. What follows them is not theirs to read.
-pub const RUNS_OWN_CODE: &str = "run run-script test t start exec x build check clippy bench vet fmt list ls show view \
+const RUNS_OWN_CODE: &str = "run run-script test t start exec x build check clippy bench vet fmt list ls show view \
     info help why search";
 
 /// Other programs' ways to commit, push, check out or merge.
 pub const HISTORY_CHANGES: &[(&str, &str)] = &[
-    ("gh", "pr+merge pr+checkout pr+create pr+update-branch co repo+sync repo+clone repo+create repo+delete"),
     ("npm pnpm yarn", "version+*"),
     ("glab", "mr+merge mr+checkout mr+rebase"),
     ("hg jj sl svn", "commit ci push pull checkout co update revert rebase merge purge abandon restore"),
@@ -51,7 +52,6 @@ pub const PUBLISHES: &[(&str, &str)] = &[
     ("npm pnpm yarn bun cargo poetry uv", "publish unpublish npm+publish"),
     ("gem docker podman", "push"),
     ("twine", "upload"),
-    ("gh", "release+create release+upload release+delete"),
 ];
 
 /// These change who runs a command or what a name means, so what follows cannot be judged.
@@ -136,3 +136,40 @@ pub const GIT_BY_FIRST_WORD: &[(&str, &str)] = &[
 pub const HARMLESS_GIT_SETTINGS: &str = "advice. color. user. commit.gpgsign core.quotepath core.autocrlf core.pager=cat \
     core.pager= core.filemode core.whitespace diff.renames diff.algorithm diff.context diff.mnemonicprefix \
     diff.noprefix log.date log.showsignature=false status.";
+
+/// The words after which `table` lists `program`.
+pub fn verbs_of(table: &[(&str, &'static str)], program: &str) -> Option<&'static str> {
+    table.iter().find(|(programs, _)| is_among(program, programs)).map(|(_, verbs)| *verbs)
+}
+
+/// Whether `table` lists the command.
+pub fn has_verb(table: &[(&str, &'static str)], program: &str, args: &[Arg]) -> bool {
+    verbs_of(table, program).is_some_and(|verbs| verbs == "*" || find_verb(verbs, args).is_some())
+}
+
+/// Where one of `verbs`, or a word that could be one, stands. A word after a flag may be that flag's value, so the
+/// search goes on past it.
+pub fn find_verb(verbs: &str, args: &[Arg]) -> Option<usize> {
+    let mut may_be_value = false;
+    for (at, arg) in args.iter().enumerate() {
+        let word = arg.text.as_str();
+        if word.starts_with(['-', '+']) {
+            may_be_value = !word.contains('=');
+            continue;
+        }
+        let second = args[at + 1..].iter().find(|arg| !arg.text.starts_with('-'));
+        let is_it = |verb: &str| match verb.split_once('+') {
+            Some((one, two)) => one == word && second.is_some_and(|second| two == "*" || two == second.text),
+            None => verb == word,
+        };
+        if (arg.known().is_none() && !may_be_value) || verbs.split_ascii_whitespace().any(is_it) {
+            return Some(at);
+        }
+        if is_among(word, "workspace workspaces recursive") {
+            may_be_value = true;
+        } else if !std::mem::take(&mut may_be_value) || is_among(word, RUNS_OWN_CODE) {
+            break;
+        }
+    }
+    None
+}

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use super::super::expand::{Arg, shown};
-use super::super::flags::{Parsed, Spec, is_among};
-use super::super::world::{Folder, World};
-use super::super::{Judge, Judged};
-use crate::policy::access::Place;
-use crate::policy::{paths, quote};
-
-pub const GLOBAL_FLAGS: &str = "-P -Cc= --no-pager --no-optional-locks --literal-pathspecs --version";
+use super::{Allowlist, refuse_command};
+use crate::fs::if_present;
+use crate::git::Repository;
+use crate::policy::access::{ResolvedPath, look_failed};
+use crate::policy::shell::arg::Arg;
+use crate::policy::shell::flags::{ParsedArgs, Spec, is_among};
+use crate::policy::shell::programs::{GIT_GLOBAL_FLAGS, GIT_SHOWS_ONLY_NAMES};
+use crate::policy::shell::state::ShellState;
+use crate::policy::{Judged, paths, quote};
 
 /// Settings for `-c` that start no program.
 const SETTINGS: &str =
@@ -38,7 +39,7 @@ const REFS: &str =
 const LISTING_FLAGS: &str = "-l --list --contains --no-contains --merged --no-merged --points-at";
 
 #[derive(Clone, Copy)]
-enum Operands {
+enum GitOperands {
     /// Revisions and paths.
     Any,
     None,
@@ -51,61 +52,61 @@ enum Operands {
 
 /// A longer name comes before one that it starts with.
 #[rustfmt::skip]
-const COMMANDS: &[(&str, Operands, Spec)] = &[
-    ("status", Operands::Any, &["-bsvz -u? --branch --ignored? --long --no-renames --porcelain? --short --show-stash --untracked-files?"]),
-    ("diff", Operands::Any, &[DIFF, "--cached --merge-base --staged"]),
-    ("diff-files", Operands::Any, &[DIFF]),
-    ("diff-index", Operands::Any, &[DIFF, "--cached"]),
-    ("range-diff", Operands::Any, &["-s --no-color --no-patch"]),
-    ("show-branch", Operands::Any, &["-ar --all --list --remotes"]),
-    ("check-attr", Operands::Any, &["-a --all"]),
-    ("diff-tree", Operands::Any, &[DIFF, "-r --no-commit-id --root"]),
-    ("log", Operands::Any, &[DIFF, HISTORY, "-L="]),
-    ("show", Operands::Any, &[DIFF, HISTORY]),
-    ("rev-list", Operands::Any, &[HISTORY]),
-    ("shortlog", Operands::Any, &["-ens --email --numbered --summary", HISTORY]),
-    ("reflog show", Operands::Any, &[HISTORY]),
-    ("reflog", Operands::Among("HEAD"), &[HISTORY]),
-    ("blame", Operands::Any, &["-eflnpstw -CM? -L= --date= --line-porcelain --porcelain --show-email --since="]),
-    ("ls-files", Operands::Any, &["-cdimostuz --cached --deleted --directory --eol --error-unmatch --exclude-standard \
+const COMMANDS: &[(&str, GitOperands, Spec)] = &[
+    ("status", GitOperands::Any, &["-bsvz -u? --branch --ignored? --long --no-renames --porcelain? --short --show-stash --untracked-files?"]),
+    ("diff", GitOperands::Any, &[DIFF, "--cached --merge-base --staged"]),
+    ("diff-files", GitOperands::Any, &[DIFF]),
+    ("diff-index", GitOperands::Any, &[DIFF, "--cached"]),
+    ("range-diff", GitOperands::Any, &["-s --no-color --no-patch"]),
+    ("show-branch", GitOperands::Any, &["-ar --all --list --remotes"]),
+    ("check-attr", GitOperands::Any, &["-a --all"]),
+    ("diff-tree", GitOperands::Any, &[DIFF, "-r --no-commit-id --root"]),
+    ("log", GitOperands::Any, &[DIFF, HISTORY, "-L="]),
+    ("show", GitOperands::Any, &[DIFF, HISTORY]),
+    ("rev-list", GitOperands::Any, &[HISTORY]),
+    ("shortlog", GitOperands::Any, &["-ens --email --numbered --summary", HISTORY]),
+    ("reflog show", GitOperands::Any, &[HISTORY]),
+    ("reflog", GitOperands::Among("HEAD"), &[HISTORY]),
+    ("blame", GitOperands::Any, &["-eflnpstw -CM? -L= --date= --line-porcelain --porcelain --show-email --since="]),
+    ("ls-files", GitOperands::Any, &["-cdimostuz --cached --deleted --directory --eol --error-unmatch --exclude-standard \
         --full-name --ignored --modified --others --stage"]),
-    ("ls-tree", Operands::Any, &["-dlrtz --full-name --long --name-only"]),
-    ("cat-file", Operands::FilesAtRevisions, &["-epst"]),
-    ("check-ignore", Operands::Any, &["-qv --verbose"]),
-    ("rev-parse", Operands::Any, &["-q --abbrev-ref? --absolute-git-dir --git-common-dir --git-dir --is-inside-work-tree \
+    ("ls-tree", GitOperands::Any, &["-dlrtz --full-name --long --name-only"]),
+    ("cat-file", GitOperands::FilesAtRevisions, &["-epst"]),
+    ("check-ignore", GitOperands::Any, &["-qv --verbose"]),
+    ("rev-parse", GitOperands::Any, &["-q --abbrev-ref? --absolute-git-dir --git-common-dir --git-dir --is-inside-work-tree \
         --is-shallow-repository --quiet --short? --show-cdup --show-prefix --show-toplevel --symbolic-full-name --verify"]),
-    ("merge-base", Operands::Any, &["-a --all --fork-point --is-ancestor"]),
-    ("describe", Operands::Any, &["--abbrev? --all --always --contains --dirty? --exact-match --long --match= --tags"]),
-    ("name-rev", Operands::Any, &["--name-only --tags"]),
-    ("cherry", Operands::Any, &["-v"]),
-    ("show-ref", Operands::Any, &["-dq --hash --head --heads --quiet --tags --verify"]),
-    ("for-each-ref", Operands::Any, &[REFS, "--count="]),
-    ("symbolic-ref", Operands::One, &["-q --quiet --short"]),
-    ("branch", Operands::OnlyWhenListing, &[REFS, "-alrv --all --list --remotes --show-current --verbose"]),
-    ("tag", Operands::OnlyWhenListing, &[REFS, "-l -n? --list"]),
-    ("remote get-url", Operands::One, &["--all --push"]),
-    ("remote", Operands::None, &["-v --verbose"]),
-    ("stash list", Operands::None, &["--date= --oneline"]),
-    ("stash show", Operands::One, &["-p --name-only --name-status --patch --stat"]),
-    ("worktree list", Operands::None, &["-v --porcelain"]),
-    ("submodule status", Operands::None, &[]),
-    ("count-objects", Operands::None, &["-Hv"]),
-    ("config", Operands::Among("user.name user.email remote.origin.url init.defaultBranch core.autocrlf"), &["--get"]),
-    ("version", Operands::None, &[]),
+    ("merge-base", GitOperands::Any, &["-a --all --fork-point --is-ancestor"]),
+    ("describe", GitOperands::Any, &["--abbrev? --all --always --contains --dirty? --exact-match --long --match= --tags"]),
+    ("name-rev", GitOperands::Any, &["--name-only --tags"]),
+    ("cherry", GitOperands::Any, &["-v"]),
+    ("show-ref", GitOperands::Any, &["-dq --hash --head --heads --quiet --tags --verify"]),
+    ("for-each-ref", GitOperands::Any, &[REFS, "--count="]),
+    ("symbolic-ref", GitOperands::One, &["-q --quiet --short"]),
+    ("branch", GitOperands::OnlyWhenListing, &[REFS, "-alrv --all --list --remotes --show-current --verbose"]),
+    ("tag", GitOperands::OnlyWhenListing, &[REFS, "-l -n? --list"]),
+    ("remote get-url", GitOperands::One, &["--all --push"]),
+    ("remote", GitOperands::None, &["-v --verbose"]),
+    ("stash list", GitOperands::None, &["--date= --oneline"]),
+    ("stash show", GitOperands::One, &["-p --name-only --name-status --patch --stat"]),
+    ("worktree list", GitOperands::None, &["-v --porcelain"]),
+    ("submodule status", GitOperands::None, &[]),
+    ("count-objects", GitOperands::None, &["-Hv"]),
+    ("config", GitOperands::Among("user.name user.email remote.origin.url init.defaultBranch core.autocrlf"), &["--get"]),
+    ("version", GitOperands::None, &[]),
 ];
 
-impl Judge<'_> {
-    pub(super) fn check_reading_git(&self, args: &[Arg], world: &World) -> Judged {
-        let refused = |advice: &str| Err(format!("{} is not allowed in this read-only shell. {advice}", shown(args)));
-        let global = Parsed::leading(&args[1..], &[GLOBAL_FLAGS]);
+impl Allowlist<'_> {
+    pub(super) fn check_reading_git(&self, args: &[Arg], state: &ShellState) -> Judged {
+        let refused = |advice: &str| refuse_command(args, advice);
+        let global = ParsedArgs::leading(&args[1..], &[GIT_GLOBAL_FLAGS]);
         if global.unlisted().is_some()
             || global.values("-c").any(|setting| !is_among(&paths::fold(&setting.text), SETTINGS))
         {
             return refused("Leave out the options before git's command.");
         }
-        let world = &self.git_folder(&global, world)?;
-        let folder = world.place(&Arg::new("."))?.real;
-        self.policy.check_read(&Place::find(&folder, ".")?)?;
+        let state = &global.values("-C").try_fold(state.clone(), |state, folder| state.entered(folder, self.policy))?;
+        let folder = state.resolve(&Arg::new("."))?.real;
+        self.policy.check_read(&ResolvedPath::find(&folder, ".")?)?;
         let top = work_tree(&folder)?;
         if global.tail.is_empty() && global.has("--version") {
             return Ok(());
@@ -117,7 +118,7 @@ impl Judge<'_> {
             return refused("Use git status, log, diff, show, blame or ls-files, and the Grep tool to search.");
         };
         let (words, rest) = args.split_at(args.len() - global.tail.len() + name.split(' ').count());
-        let parsed = Parsed::new(rest, flags);
+        let parsed = ParsedArgs::new(rest, flags);
         if let Some(flag) = parsed.unlisted() {
             return refused(&format!("{} is not among its harmless flags. Run it without that flag.", quote(flag)));
         }
@@ -131,12 +132,12 @@ impl Judge<'_> {
             return refused("Give its flags plain, quoted values.");
         }
         let fits = match (operands, parsed.operands.as_slice()) {
-            (Operands::Any, _) | (_, []) | (Operands::One, [_]) => true,
-            (Operands::OnlyWhenListing, _) => parsed.has(LISTING_FLAGS),
-            (Operands::FilesAtRevisions, all) => {
+            (GitOperands::Any, _) | (_, []) | (GitOperands::One, [_]) => true,
+            (GitOperands::OnlyWhenListing, _) => parsed.has(LISTING_FLAGS),
+            (GitOperands::FilesAtRevisions, all) => {
                 !parsed.has("-p") && all.len() == 1 || all.iter().all(|arg| arg.text.contains(':'))
             }
-            (Operands::Among(list), [only]) => is_among(&only.text, list),
+            (GitOperands::Among(list), [only]) => is_among(&only.text, list),
             _ => false,
         };
         if !fits {
@@ -157,29 +158,25 @@ impl Judge<'_> {
                 let path = &operand.text[colon + 1..];
                 let from_folder = path.starts_with("./") || path.starts_with("../") || name == "log";
                 self.budget.spend(1 + path.len() / 8)?;
-                self.policy.check_read(&Place::find(top.filter(|_| !from_folder).unwrap_or(&folder), path)?)?;
+                self.policy.check_read(&ResolvedPath::find(top.filter(|_| !from_folder).unwrap_or(&folder), path)?)?;
             }
-            let place = world.place(operand)?;
-            self.policy.check_read(&place)?;
+            let place = state.resolve(operand)?;
+            if is_among(name, GIT_SHOWS_ONLY_NAMES) && !(name == "status" && parsed.has("-v")) {
+                self.policy.check_inside(&place)?;
+            } else {
+                self.policy.check_read(&place)?;
+            }
             places.push((place.real, paths::normalize(&folder, Path::new(&operand.text))));
         }
         // Given a path outside the repository, `git diff` compares whole folders on disk, untracked secrets included.
         let is_tracked_place = |path: &Path| top.is_some_and(|top| path.starts_with(top));
         let stays_inside = places.iter().all(|(real, named)| is_tracked_place(real) && is_tracked_place(named));
-        let both_exist = places.iter().filter(|(real, _)| real.exists()).count() > 1;
-        if name == "diff" && both_exist && !stays_inside && places.iter().any(|(real, _)| real.is_dir()) {
+        let may_exist = |real: &Path| paths::may_exist(real) || self.policy.is_temporary(real);
+        let both_exist = places.iter().filter(|(real, _)| may_exist(real)).count() > 1;
+        if name == "diff" && both_exist && !stays_inside && places.iter().any(|(real, _)| paths::may_be_folder(real)) {
             return refused("Compare files, or paths inside the repository.");
         }
         Ok(())
-    }
-
-    /// The world as git sees it after its `-C` flags.
-    pub fn git_folder(&self, global: &Parsed, world: &World) -> Judged<World> {
-        global.values("-C").try_fold(world.clone(), |world, folder| {
-            let Ok(place) = world.place(folder) else { return Ok(world.moved_to(None)) };
-            self.policy.check_read(&place)?;
-            Ok(world.moved_to(Some(Folder { named: place.real.clone(), real: place.real })))
-        })
     }
 }
 
@@ -187,10 +184,11 @@ impl Judge<'_> {
 /// whose `config` is an ordinary file that a model could have written to make git run anything.
 fn work_tree(folder: &Path) -> Judged<Option<&Path>> {
     for candidate in folder.ancestors() {
-        if candidate.join(".git/HEAD").exists() || candidate.join(".git").is_file() {
+        let failed = |error| look_failed(&candidate.to_string_lossy(), &error);
+        if Repository::at(candidate).map_err(failed)?.is_some() {
             return Ok(Some(candidate));
         }
-        if candidate.join("HEAD").symlink_metadata().is_ok_and(|head| !head.is_dir()) {
+        if if_present(candidate.join("HEAD").symlink_metadata()).map_err(failed)?.is_some_and(|head| !head.is_dir()) {
             return Err("This folder looks like a bare repository. Run git from the work folder.".to_owned());
         }
     }

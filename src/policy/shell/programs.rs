@@ -1,10 +1,16 @@
-//! The programs of the read-only shell, with the flags that are harmless in both their GNU and BSD versions.
+//! Programs that only inspect, with the flags that are harmless in both their GNU and BSD versions. The allowlist admits
+//! exactly these, and the guard learns from them which arguments are files.
 //!
-//! No listed flag names a file, follows links down a tree, writes, or starts a program.
+//! No listed flag names a file, writes or starts a program, and only grep's `-R` follows links down a tree.
 
-use super::super::expand::Arg;
-use super::super::flags::{Parsed, is_among};
-use super::scripts;
+use super::arg::Arg;
+use super::flags::{ParsedArgs, is_among};
+
+/// The harmless flags that may stand before git's command.
+pub const GIT_GLOBAL_FLAGS: &str = "-P -Cc= --no-pager --no-optional-locks --literal-pathspecs --version";
+
+/// Git commands that show nothing of what a file holds.
+pub const GIT_SHOWS_ONLY_NAMES: &str = "check-attr check-ignore ls-files ls-tree status";
 
 pub struct Program {
     names: &'static str,
@@ -24,10 +30,17 @@ pub enum Operands {
     OneFile,
     /// Such files, and no folder, whose files the program would read in turn.
     PlainFiles,
-    /// A pattern and then plain files.
+    /// A pattern, and then files or folders.
     Search,
-    /// A script, which must pass this test, and then files.
-    Script(fn(&str) -> bool),
+    /// A script, and then files.
+    Script(Language),
+}
+
+#[derive(Clone, Copy)]
+pub enum Language {
+    Sed,
+    Awk,
+    Jq,
 }
 
 use Operands::*;
@@ -71,17 +84,19 @@ const PROGRAMS: &[Program] = &[
     program("cksum md5sum sha1sum sha256sum sha512sum", Files, ""),
     program("shasum", Files, "-a="),
     program("diff", PlainFiles, "-abBciNqsuwy -UW= --brief --color? --ignore-all-space --side-by-side --unified?"),
-    program("grep egrep fgrep", Search, "-# -abcEFGHhIiLlnoPqsvwxz -ABCem= --after-context= --before-context= --color? \
+    program("grep egrep fgrep", Search, "-# -abcEFGHhIiLlnoPqRrsvwxz -ABCem= --after-context= --before-context= --color? \
         --context? --count --extended-regexp --files-with-matches --fixed-strings --ignore-case --invert-match \
         --line-number --max-count= --no-filename --only-matching --quiet --regexp= --with-filename --word-regexp \
-        --exclude= --exclude-dir= --files-without-match --include= --line-regexp --no-messages --perl-regexp --text"),
-    program("rg", Search, "-cFHIilNnoPqSsUvwx -ABCegMmTt= --color= --context= --count --files --fixed-strings --glob= \
+        --exclude= --exclude-dir= --files-without-match --include= --line-regexp --no-messages --perl-regexp --text \
+        --binary-files= --dereference-recursive --recursive"),
+    program("rg", Search, "-cFHIilNnoPqSsUuvwx -ABCegMmTt= --color= --context= --count --files --fixed-strings --glob= \
         --hidden --ignore-case --line-number --max-count= --no-heading --regexp= --type= --files-with-matches \
         --invert-match --max-columns= --max-depth= --multiline --no-filename --no-ignore --only-matching --smart-case \
-        --sort= --with-filename --word-regexp"),
-    program("sed", Script(scripts::is_harmless_sed), "-Enrs -e= --expression= --quiet --regexp-extended"),
-    program("awk", Script(scripts::is_harmless_awk), "-Fv="),
-    program("jq", Script(scripts::is_harmless_jq), "-aCcejMnRrSs --compact-output --raw-output --slurp --sort-keys --tab \
+        --sort= --with-filename --word-regexp --after-context= --before-context= --case-sensitive --column \
+        --count-matches --files-without-match --heading --iglob= --json --no-messages --pcre2 --type-not= --vimgrep"),
+    program("sed", Script(Language::Sed), "-Enrs -e= --expression= --quiet --regexp-extended"),
+    program("awk", Script(Language::Awk), "-Fv="),
+    program("jq", Script(Language::Jq), "-aCcejMnRrSs --compact-output --raw-output --slurp --sort-keys --tab \
         --arg== --argjson== --exit-status --indent= --join-output --null-input --raw-input"),
     program("tr", Text, "-cCds"),
     program("basename dirname", Text, "-a -s="),
@@ -98,7 +113,7 @@ pub fn find(name: &str) -> Option<&'static Program> {
 
 impl Program {
     /// Its patterns or scripts, and its files.
-    pub fn split<'a>(&self, parsed: &'a Parsed) -> (Vec<&'a Arg>, &'a [&'a Arg]) {
+    pub fn split<'a>(&self, parsed: &'a ParsedArgs) -> (Vec<&'a Arg>, &'a [&'a Arg]) {
         let by_flag: Vec<_> = parsed.values("-e --regexp --expression").collect();
         match (self.operands, parsed.operands.as_slice()) {
             (Text, all) => (all.to_vec(), &[]),

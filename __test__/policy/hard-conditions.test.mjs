@@ -32,7 +32,9 @@ test("with no descriptor to spare, nothing that needs a look is allowed", (t) =>
   const verdicts = inOwnProcess(
     (fs, judge, cwd, calls) => {
       const judgeAll = () =>
-        calls.map(([intent, command]) => judge({ cwd, toolIntents: [intent, "writeRepo"] }, { tool: "Bash", input: { command } }));
+        calls.map(([intent, command]) =>
+          judge({ cwd, toolIntents: [intent, "writeRepo"] }, { tool: "Bash", input: { command } }),
+        );
       judgeAll();
       const held = [];
       try {
@@ -76,7 +78,8 @@ test("sparse arrays and shared references are argument errors", (t) => {
   for (let level = 0; level < 40; level += 1) shared = { left: shared, right: shared };
   const sparse = new Array(2 ** 32 - 1);
   const refused = { name: "AgentInvalidArgumentError" };
-  for (const input of [shared, { sparse }]) assert.throws(() => judgeToolCall(options, { tool: "mcp__a__b", input }), refused);
+  for (const input of [shared, { sparse }])
+    assert.throws(() => judgeToolCall(options, { tool: "mcp__a__b", input }), refused);
   assert.throws(() => judgeToolCall({ ...options, denyRead: sparse }, { tool: "Read", input: {} }), refused);
 });
 
@@ -101,5 +104,8 @@ test("no reason or error quotes a huge value whole", (t) => {
       (error) => messages.push(error.message) > 0,
     );
   }
-  assert.deepEqual(messages.filter((message) => message.length > 1000).map((message) => message.slice(0, 80)), []);
+  assert.deepEqual(
+    messages.filter((message) => message.length > 1000).map((message) => message.slice(0, 80)),
+    [],
+  );
 });

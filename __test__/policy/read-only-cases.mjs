@@ -13,6 +13,8 @@ export const allowed = {
     tree -L 2 -I node_modules
     du -sh src
     stat README.md
+    ls -l .env
+    test -f .env
     realpath src/../README.md
     find . -name '*.js' -not -path './node_modules/*'
     find src -type f \( -name '*.js' -o -name '*.ts' \) -print
@@ -48,6 +50,8 @@ export const allowed = {
     grep -A3 -iE 'one|two' src/index.js
     grep -e '^export' -e 'x$' src/util.js
     rg -n const src/index.js
+    grep -rn const src docs
+    cd src && rg const
     sed -n '1,20p' README.md
     sed -n '/^#/,/TODO/p;$=' README.md
     sed -E 's/[[:space:]]+$//; s|a/b|c|g' README.md

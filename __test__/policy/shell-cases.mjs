@@ -113,6 +113,9 @@ export const allowed = {
     mkdir -p "$(dirname src/a/b.js)" && echo a > "$(pwd)/src/a/b.js"
     tmp=$(mktemp build/json.XXXX) && jq . package.json > "$tmp" && mv "$tmp" package.json
     sed -i s/one/uno/ $(grep -rl one src | sort) $(git ls-files '*.js')
+    cd "$(mktemp -d)" && touch x
+    npm test > "$TMPDIR/test.log"; tail "$TMPDIR/test.log"
+    touch $(cat README.md)
     a=build b=$a/log; echo a > $b
     save() { echo a > "$1"; }; save notes.txt
     find . -name '*.pyc' -delete
@@ -226,7 +229,9 @@ export const denied = {
     npm version patch
     npm publish
     cargo publish
-    gh release create v1`,
+    gh release create v1
+    gh pr comment 1 --body done
+    gh api repos/a/b/issues -f title=a`,
   nesting: lines`
     git fetch && git clean -fd
     echo $(git push)
@@ -373,11 +378,8 @@ export const denied = {
     echo a > .git/hooks/pre-commit
     echo a > .claude/settings.json
     cd links/out && touch x
-    cd "$(mktemp -d)" && touch x
     ln -s ../outside there
     mv README.md ..
-    touch $(find ../outside)
-    touch $(cat README.md)
     for f in $(ls); do cp "$f" "../$f"; done
     npx prettier --write ../outside
     cargo build --target-dir ../outside

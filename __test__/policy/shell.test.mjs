@@ -57,7 +57,16 @@ test("allowCommands lifts the commands it names and nothing else", (t) => {
   assertAll(options, ["git commit -m x", "git -C src commit", "bash -c 'npm ci'", "sudo ls", message], true);
   const others = ["git commit && git push", "git commit-tree x", "npm install", "git commit -F .env", "sudo git push"];
   assertAll(options, [...others, "git commit > ../x", "git -c core.editor=x commit"], false);
-  assertAll({ ...options, toolIntents: ["readOnlyShell"] }, ["git commit -m x"], false);
+});
+
+test("allowCommands admits the commands it names to readOnlyShell", (t) => {
+  const options = {
+    cwd: project(t).cwd,
+    toolIntents: ["readOnlyShell"],
+    allowCommands: ["almanac search", "gh pr view"],
+  };
+  assertAll(options, ["almanac search auth | head", "gh pr view 1"], true);
+  assertAll(options, ["almanac delete auth", "gh pr merge 1", "gh pr view 1 > x", "almanac search .env"], false);
 });
 
 test("commands follow readPaths and denyRead", (t) => {

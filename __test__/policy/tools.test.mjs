@@ -53,7 +53,14 @@ test("secret files are denied at any depth, in any case, and through links", (t)
   const { cwd } = project(t);
   const names = [".env", ".env.production", ".envrc", ".Renviron", ".netrc", ".git-credentials", "tls.pem", "a.b.key"];
   const keys = ["id_rsa", "id_dsa", "id_ecdsa_sk", "id_ed25519", ".ssh/known_hosts", ".envs/local/db"];
-  const credentials = [".npmrc", ".aws/credentials", ".kube/config", "terraform.tfstate", "prod.env", ".codex/auth.json"];
+  const credentials = [
+    ".npmrc",
+    ".aws/credentials",
+    ".kube/config",
+    "terraform.tfstate",
+    "prod.env",
+    ".codex/auth.json",
+  ];
   const spellings = [...names, ...keys, ...credentials].flatMap((name) => [name, `a/.b/${name}`, name.toUpperCase()]);
   symlinkSync("README.md", join(cwd, ".env.link"));
   assertVerdicts({ cwd, toolIntents: ["readRepo"] }, "Read", "file_path", {
@@ -74,7 +81,11 @@ test("secret files are denied at any depth, in any case, and through links", (t)
 test("templates, public keys, certificates and virtualenvs are not secret, nor is what allowRead names", (t) => {
   const cwd = scratch(t);
   const pem = (label) => `\ufeff-----BEGIN ${label}-----\r\nQUJD\r\n-----END ${label}-----\r\n`;
-  writeFiles(cwd, { "ca.pem": pem("CERTIFICATE"), "both.pem": pem("CERTIFICATE") + pem("PRIVATE KEY"), ".env/pyvenv.cfg": "" });
+  writeFiles(cwd, {
+    "ca.pem": pem("CERTIFICATE"),
+    "both.pem": pem("CERTIFICATE") + pem("PRIVATE KEY"),
+    ".env/pyvenv.cfg": "",
+  });
   assertVerdicts({ cwd, toolIntents: ["readRepo"], allowRead: ["fixtures/*.key"] }, "Read", "file_path", {
     allowed: [".env.example", "id_rsa.pub", ".environment.ts", "ca.pem", ".env/bin/activate", "test/fixtures/tls.key"],
     denied: ["both.pem", "missing.pem", "src/.env", "tls.key", "../fixtures/tls.key"],
@@ -118,7 +129,10 @@ test("delete_file and move_file take single files, both of whose ends are in the
   assertVerdicts(options, "delete_file", "path", cases);
   const moves = (from, to) => judgeToolCall(options, { tool: "move_file", input: { from, to } }).allow;
   assert.ok(moves(".almanac/index.md", ".almanac/new/home.md"));
-  assert.deepEqual(cases.denied.filter((path) => moves(path, ".almanac/a.md") || moves(".almanac/index.md", path)), []);
+  assert.deepEqual(
+    cases.denied.filter((path) => moves(path, ".almanac/a.md") || moves(".almanac/index.md", path)),
+    [],
+  );
   assertVerdicts({ cwd, toolIntents: ["writeWiki", "shell"] }, "delete_file", "path", { denied: cases.allowed });
 });
 
@@ -271,7 +285,8 @@ test("any path or pattern gives a verdict or an argument error", (t) => {
   const pieces = [..."/.*?[]{},\\!~ \0é", "..", "**", "links/", "out", "loop", ".env", "\ud800", cwd];
   const text = () => random.list(7, () => random.pick(pieces)).join("");
   for (let count = 0; count < 3000; count += 1) {
-    const patterns = count % 4 ? {} : { [random.pick(["writeScope", "denyRead", "allowRead", "readPaths", "writePaths"])]: [text()] };
+    const patterns =
+      count % 4 ? {} : { [random.pick(["writeScope", "denyRead", "allowRead", "readPaths", "writePaths"])]: [text()] };
     const options = { cwd, toolIntents: ["readRepo", "searchRepo", "writeRepo"], ...patterns };
     const call = { tool: random.pick(["Read", "Glob", "Write"]), input: { file_path: text(), pattern: text() } };
     try {

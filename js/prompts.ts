@@ -1,13 +1,10 @@
 import { join } from "node:path";
+import { addon } from "./addon.js";
 import type { SubagentSpec } from "./generated/harness.js";
 import type { AssemblePromptOptions, PromptBundle } from "./generated/prompts.js";
-import { native } from "./native.js";
+import { hostFolder } from "./host.js";
 
 export type { AssemblePromptOptions, PromptBundle };
-
-interface Addon {
-  assemblePrompt(options: AssemblePromptOptions, shipped: string, hostCwd: string): string;
-}
 
 /**
  * Layers the modules for an operation and its source into `systemBlocks`, and describes the source in `userPrompt`.
@@ -15,7 +12,7 @@ interface Addon {
  * @throws `AgentInvalidArgumentError` for a bad option, or a module that cannot be read.
  */
 export function assemblePrompt(options: AssemblePromptOptions): PromptBundle {
-  return JSON.parse(native<Addon>().assemblePrompt(options, join(__dirname, "..", "prompts"), process.cwd()));
+  return JSON.parse(addon().assemblePrompt(options, join(__dirname, "..", "prompts"), hostFolder()));
 }
 
 /** The name of a ready-made subagent. */

@@ -1,9 +1,12 @@
-import { AgentFailedError } from "./generated/errors.js";
+import { addon } from "./addon.js";
+import { AgentInvalidArgumentError } from "./generated/errors.js";
 import type { AgentRunOptions, AgentRunReport } from "./generated/harness.js";
+import { carriedAttachments, runHost } from "./harness/carry.js";
+import { Connection, type SessionKind } from "./harness/connection.js";
 import { schemaText } from "./harness/schema.js";
-import { type Ending, type Handle, runHost, Session } from "./harness/session.js";
+import type { PendingTurn } from "./harness/turn.js";
 import type { OutputOf, PreparedRun, Schema } from "./harness/types.js";
-import { errorFrom, native } from "./native.js";
+import { checkOptions } from "./options.js";
 
 export {
   AgentCliMissingError,
@@ -14,19 +17,17 @@ export {
   AgentTimeoutError,
   type FailureKind,
 } from "./generated/errors.js";
-export type { AgentRunOptions, PermissionDenial } from "./generated/harness.js";
-export type { HarnessEvent, OutputOf, PreparedRun, Schema, StandardJsonSchema } from "./harness/types.js";
-
-interface Native {
-  startReadOnlyRun(
-    prompt: unknown,
-    schema: string,
-    options: unknown,
-    prepared: boolean,
-    host: object,
-    aborted: boolean,
-  ): Handle;
-}
+export type { AgentRunOptions, AgentUsage, PermissionDenial } from "./generated/harness.js";
+export type {
+  Attachment,
+  HarnessEvent,
+  OutputOf,
+  PreparedRun,
+  Schema,
+  StandardJsonSchema,
+  TurnOptions,
+  UserMessage,
+} from "./harness/types.js";
 
 /** A read-only run's answer, and what it took. */
 export type AgentRunResult<Value = unknown> = AgentRunReport & {
@@ -43,7 +44,7 @@ export async function agentRun<S extends Schema>(
   schema: S,
   options?: AgentRunOptions,
 ): Promise<AgentRunResult<OutputOf<S>>> {
-  return answerOf(await start(prompt, schema, options ?? {}, false).finish());
+  return answerOf(connect(prompt, schema, options, "run").firstTurn());
 }
 
 /** Starts Claude Code ahead of its prompt, which takes the CLI's start-up out of the run. */
@@ -51,26 +52,28 @@ export async function prepareAgentRun<S extends Schema>(
   schema: S,
   options?: AgentRunOptions,
 ): Promise<PreparedRun<AgentRunResult<OutputOf<S>>>> {
-  const session = start(undefined, schema, options ?? {}, true);
-  if (!(await session.becomeReady())) answerOf(await session.finish());
-  return session.prepared(answerOf<OutputOf<S>>);
+  const connection = connect(undefined, schema, options, "prepared");
+  await connection.untilReady();
+  return connection.asPrepared(answerOf<OutputOf<S>>);
 }
 
-function start(prompt: string | undefined, schema: Schema, options: AgentRunOptions, prepared: boolean): Session {
+function connect(
+  prompt: string | undefined,
+  schema: Schema,
+  given: AgentRunOptions | undefined,
+  kind: SessionKind,
+): Connection {
+  const options = checkOptions(given, AgentInvalidArgumentError, ["onEvent"]);
+  const carried = { ...options, attachments: carriedAttachments(options.attachments) };
   const text = schemaText(schema, "schema");
-  return new Session({ onEvent: options.onEvent, signal: options.signal, outputSchema: schema }, (aborted) =>
-    native<Native>().startReadOnlyRun(prompt, text, options, prepared, runHost(), aborted),
+  return new Connection(
+    { onEvent: options.onEvent, signal: options.signal, outputSchema: schema },
+    kind,
+    (entry, aborted) => addon().startReadOnlySession(prompt, text, carried, entry, runHost(), aborted),
   );
 }
 
-function answerOf<Value>({ result, report, error }: Ending): AgentRunResult<Value> {
-  if (report === undefined) throw errorFrom(JSON.stringify(error));
-  if (!result.success) {
-    throw Object.assign(new AgentFailedError(result.error), {
-      kind: result.failure,
-      subtype: result.subtype,
-      stderr: "",
-    });
-  }
-  return { value: result.output as Value, ...report };
+async function answerOf<Value>(turn: PendingTurn): Promise<AgentRunResult<Value>> {
+  const { output } = await turn.result;
+  return { value: output as Value, ...(turn.report as AgentRunReport) };
 }

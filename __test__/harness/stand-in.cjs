@@ -16,7 +16,10 @@ module.exports = ({ folder, handshake = CONFIRMED, data }, script) => {
     save,
     write,
     print,
-    delta: (text) => print({ type: "stream_event", event: { delta: { text } }, parent_tool_use_id: null }),
+    delta: (text) => {
+      const event = { type: "content_block_delta", delta: { type: "text_delta", text } };
+      return print({ type: "stream_event", event, parent_tool_use_id: null });
+    },
     result: (fields) => print({ type: "result", subtype: "success", is_error: false, result: "done", ...fields }),
     ask: (request) =>
       new Promise((resolve) => {

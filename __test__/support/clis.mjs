@@ -10,3 +10,7 @@ const triple = `${arch === "arm64" ? "aarch64" : "x86_64"}-${platform === "darwi
 
 export const claudeBin = join(installed, `@anthropic-ai/claude-code-${platform}-${arch}${libc}/claude`);
 export const codexBin = join(installed, `@openai/codex-${platform}-${arch}/vendor/${triple}/bin/codex`);
+
+/** The oldest versions that work. */
+export const oldestClaudeBin = claudeBin.replace(installed, join(installed, "claude-code-oldest/node_modules"));
+export const oldestCodexBin = codexBin.replace(installed, join(installed, "codex-oldest/node_modules"));

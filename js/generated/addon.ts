@@ -8,10 +8,11 @@ export type Callback<T> = (failure: string | null, value: T) => void;
 
 /** The addon's functions. An `unknown` argument is the caller's own value, which Rust checks. */
 export interface Addon {
+  abortTurn(session: External<"Session">, turn: number): void;
   admit(halves: Uint32Array, text: Uint8Array): string | number;
   agentChatEnv(host: unknown, identity: unknown): string;
   allowSend(permit: External<"SendPermit">, changes: unknown): void;
-  answerRun(session: External<"Session">, id: number, answer: unknown): void;
+  answerQuestion(session: External<"Session">, id: number, answer: unknown): void;
   answers(
     context: [unknown, unknown, boolean, Callback<never>],
     bin: unknown,
@@ -80,8 +81,10 @@ export interface Addon {
     text: unknown,
     ask: Callback<never> | null | undefined,
   ): External<"Job">;
+  closeSession(session: External<"Session">): void;
   createClient(given: unknown): External<"Client">;
   denialReason(options: unknown, call: unknown, hostCwd: string, home: string | null | undefined): string | null;
+  diagnoseConfinement(launcher: string, env: unknown): string;
   dismiss(context: [unknown, unknown, boolean, Callback<never>], bin: unknown, id: unknown): External<"Job">;
   dispatch(context: [unknown, unknown, boolean, Callback<never>], request: unknown, allowed: unknown): External<"Job">;
   execBlocking(argument1: [unknown, unknown, unknown, unknown, unknown, unknown]): [string, string, number];
@@ -92,8 +95,9 @@ export interface Addon {
   ): External<"Job">;
   fenceAround(label: unknown, text: unknown): [string, string];
   fetchRows(roster: External<"HeldRoster">, firstChunk: number, endChunk: number): [string[], Int32Array];
-  fetchRunMessages(session: External<"Session">): string;
+  fetchSessionMessages(session: External<"Session">): string;
   formatEvent(event: unknown): string | null;
+  formatResult(result: unknown): string | null;
   grantFromAnswer(halves: Uint32Array, text: Uint8Array): string | number;
   harnessCapabilities(config: unknown): string;
   harnessStatus(
@@ -117,7 +121,7 @@ export interface Addon {
   lintPrefixSections(sections: unknown, options: unknown): string;
   listAgents(context: [unknown, unknown, boolean, Callback<never>], bin: unknown, list: unknown): External<"Job">;
   listLineage(context: [unknown, unknown, boolean, Callback<never>], bin: unknown): External<"Job">;
-  listenToRun(session: External<"Session">, bell: Callback<never> | null | undefined): void;
+  listenToSession(session: External<"Session">, notify: Callback<never> | null | undefined): void;
   loadLimits(halves: Uint32Array, text: Uint8Array): string | number;
   message(
     context: [unknown, unknown, boolean, Callback<never>],
@@ -136,10 +140,18 @@ export interface Addon {
   ): External<"Job">;
   parseAgentRows(stdout: unknown): [string[], Int32Array];
   parseLimits(halves: Uint32Array, text: Uint8Array): string | number;
+  pauseSession(session: External<"Session">, isPaused: boolean): void;
   pickPool(halves: Uint32Array, text: Uint8Array): string | number;
   planSliceExcerpt(plan: unknown, slice: unknown): string | null;
   prefixLintMessage(violations: unknown): string;
-  promptRun(session: External<"Session">, prompt: unknown, options: unknown, aborted: boolean): void;
+  queueTurn(
+    session: External<"Session">,
+    id: number,
+    message: unknown,
+    name: string,
+    options: unknown,
+    aborted: boolean,
+  ): void;
   readGrants(halves: Uint32Array, text: Uint8Array): string | number;
   receivesMessages(presence: unknown): boolean;
   refuseSend(permit: External<"SendPermit">): void;
@@ -167,22 +179,16 @@ export interface Addon {
     identity: unknown,
   ): External<"Job">;
   stablePrefix(sections: unknown, options: unknown): [string, string] | string;
-  startHarnessRun(
-    config: unknown,
-    options: unknown,
-    prepared: boolean,
-    host: unknown,
-    aborted: boolean,
-  ): External<"Session">;
-  startReadOnlyRun(
+  startReadOnlySession(
     prompt: unknown,
     schema: string,
     options: unknown,
-    prepared: boolean,
+    entry: unknown,
     host: unknown,
     aborted: boolean,
   ): External<"Session">;
+  startSession(config: unknown, options: unknown, entry: unknown, host: unknown, aborted: boolean): External<"Session">;
+  steerTurn(session: External<"Session">, turn: number, text: unknown): void;
   stopJob(job: External<"Job">): void;
-  stopRun(session: External<"Session">): void;
   touchPointsIn(text: unknown, limit: unknown): string;
 }

@@ -1,5 +1,6 @@
 // Generated from Rust by `npm run generate`. Do not edit.
-import { native } from "../native.js";
+import { addon } from "../addon.js";
+import type { AgentUsage } from "./harness.js";
 
 /**
  * Why an agent run failed.
@@ -65,7 +66,7 @@ export class PrefixLintError extends Error {
   /** What was found, and where. */
   declare readonly violations: { section: string; rule: string; match: string }[];
   constructor(violations: Readonly<PrefixLintError["violations"]>) {
-    super(native<{ prefixLintMessage(violations: unknown): string }>().prefixLintMessage(violations));
+    super(addon().prefixLintMessage(violations));
     this.violations = violations as PrefixLintError["violations"];
   }
 }
@@ -81,16 +82,30 @@ export class LimitsBlockMissingError extends LimitsConfigError {}
 /** The base of every error from `./run` and `./harness`. Messages never hold prompts, model text or file contents. */
 export class AgentRunError extends Error {
   override name = "AgentRunError";
+  /** Why it failed. */
+  declare readonly kind: FailureKind | "invalid_argument";
+  /** The CLI's estimate of what the run had cost, if it reported one. */
+  declare readonly costUsd?: number;
+  /** The tokens that the run had used, if the CLI reported them. */
+  declare readonly usage?: AgentUsage;
+  /** The CLI's id for the run, if it had one. */
+  declare readonly sessionId?: string;
+  /** For a `rate_limit` or `limit` failure, when the window that is used up resets. */
+  declare readonly retryAt?: Date;
 }
 
 /** A bad argument, option or schema. Nothing was started. */
 export class AgentInvalidArgumentError extends AgentRunError {
   override name = "AgentInvalidArgumentError";
+  /** Always `invalid_argument`. */
+  override readonly kind = "invalid_argument";
 }
 
 /** There is no usable agent CLI. */
 export class AgentCliMissingError extends AgentRunError {
   override name = "AgentCliMissingError";
+  /** Always `cli`. */
+  override readonly kind = "cli";
 }
 
 /** The run passed its deadline and was ended. */

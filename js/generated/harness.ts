@@ -1,5 +1,5 @@
 // Generated from Rust by `npm run generate`. Do not edit.
-import type { CanUseTool, HarnessEvent, HostTool } from "../harness/types.js";
+import type { Attachment, CanUseTool, HarnessEvent, HostTool } from "../harness/types.js";
 import type { Changes } from "./changes.js";
 import type { FailureKind } from "./errors.js";
 import type { ResolvedLimits } from "./limits.js";
@@ -22,17 +22,17 @@ export type HarnessConfig = {
    */
   configDir?: string | undefined;
   /**
-   * Bills this API key instead of the CLI's login. Shell commands can read it.
+   * Bills this API key instead of the CLI's login. No shell command gets it.
    */
   apiKey?: string | undefined;
   /**
-   * Variables to pass to the CLI besides the allowlist.
+   * Variables for the CLI and its commands, besides the few that are passed on from this process.
    */
   env?: Record<string, string | undefined> | undefined;
 };
 
 /**
- * The options that `run` and `prepare` share.
+ * The options that `run`, `stream`, `prepare` and `open` share.
  */
 export type HarnessOptions = {
   /**
@@ -48,6 +48,10 @@ export type HarnessOptions = {
    */
   writeScope?: ReadonlyArray<string> | undefined;
   /**
+   * Folders outside `cwd` that may be written too. No checkpoint covers them.
+   */
+  writePaths?: ReadonlyArray<string> | undefined;
+  /**
    * Files or folders outside `cwd` that may be read.
    */
   readPaths?: ReadonlyArray<string> | undefined;
@@ -56,27 +60,56 @@ export type HarnessOptions = {
    */
   denyRead?: ReadonlyArray<string> | undefined;
   /**
-   * Leading words, such as `git commit`, of commands that `shell` would otherwise deny.
+   * Patterns of files that are not secret after all.
+   */
+  allowRead?: ReadonlyArray<string> | undefined;
+  /**
+   * Leading words, such as `git commit`, of commands that `shell` or `readOnlyShell` would otherwise deny.
    */
   allowCommands?: ReadonlyArray<string> | undefined;
   /**
-   * On Codex, accepts that commands can read any file, secret ones too. Claude Code ignores it.
+   * By default commands can write only in the scope. `true` also confines their reads and takes the network away,
+   * as is always so on Codex. `false` lifts the confinement on Claude Code.
+   */
+  sandbox?: boolean | undefined;
+  /**
+   * Whether commands can reach the network. By default they can, unless they are sandboxed.
+   */
+  network?: boolean | undefined;
+  /**
+   * Whether commands can read outside the work folder. By default they can, unless they are sandboxed.
    */
   unconfinedReads?: boolean | undefined;
+  /**
+   * Adds `patch` to the result: what the turn did, as text for `git apply`.
+   */
+  patch?: boolean | undefined;
+  /**
+   * When to put back the files that the turn changed. Defaults to `never`.
+   */
+  revert?: RevertMode | undefined;
   /**
    * A model id or alias. Defaults to the CLI's own.
    */
   model?: string | undefined;
   /**
+   * The model to use when `model` is overloaded.
+   */
+  fallbackModel?: string | undefined;
+  /**
+   * How often a failed request is repeated. Defaults to the CLI's own number, which can take minutes.
+   */
+  maxRetries?: number | undefined;
+  /**
    * How hard the model thinks.
    */
   effort?: Effort | undefined;
   /**
-   * Fails the run as `max_turns` after this many turns.
+   * Fails a turn as `max_turns` after this many model responses.
    */
   maxTurns?: number | undefined;
   /**
-   * Fails the run as `max_budget` once its estimated cost is past this. It is checked after each request.
+   * Fails as `max_budget` once the estimated cost of the run or session is past this. It is checked after each request.
    */
   maxBudgetUsd?: number | undefined;
   /**
@@ -84,7 +117,7 @@ export type HarnessOptions = {
    */
   limits?: ResolvedLimits | undefined;
   /**
-   * The deadline for the whole run. Defaults to an hour.
+   * The deadline for the run, or for each turn of a session. Defaults to an hour.
    */
   timeoutMs?: number | undefined;
   /**
@@ -120,17 +153,17 @@ export type HarnessOptions = {
    */
   canUseToolTimeoutMs?: number | undefined;
   /**
-   * Confines shell commands with the CLI's sandbox, and fails the run if that is unavailable.
-   */
-  sandbox?: boolean | undefined;
-  /**
    * Keeps the CLI's transcript, so that the session can be resumed.
    */
   persistSession?: boolean | undefined;
   /**
-   * The id of a kept session to continue. Cost and usage then include its earlier runs.
+   * The id of a kept session to continue. It is refused while another run has that session.
    */
   resume?: string | undefined;
+  /**
+   * With `resume`, continues under a new id and leaves the first session as it was.
+   */
+  fork?: boolean | undefined;
   /**
    * A file, of mode 0600, to which the provider's raw lines are appended as they come.
    */
@@ -144,11 +177,11 @@ export type HarnessOptions = {
    */
   source?: SourceDescriptor | undefined;
   /**
-   * Gets every event, in order, before the run settles.
+   * Gets every event, in order, before its turn settles.
    */
   onEvent?: ((event: HarnessEvent) => void) | undefined;
   /**
-   * Ends the run as `aborted`.
+   * Ends the run as `aborted`, or closes the session.
    */
   signal?: AbortSignal | undefined;
 };
@@ -230,6 +263,14 @@ export type SourceDescriptor = {
    */
   range?: string | undefined;
   /**
+   * Where it came from, such as the address of a pull request.
+   */
+  url?: string | undefined;
+  /**
+   * Its size in bytes.
+   */
+  size?: number | undefined;
+  /**
    * What the caller already knows about it.
    */
   summary?: string | undefined;
@@ -252,6 +293,14 @@ export type AgentRunOptions = {
    */
   model?: string | undefined;
   /**
+   * The model to use when `model` is overloaded.
+   */
+  fallbackModel?: string | undefined;
+  /**
+   * How often a failed request is repeated. Defaults to the CLI's own number, which can take minutes.
+   */
+  maxRetries?: number | undefined;
+  /**
    * Defaults to 20.
    */
   maxTurns?: number | undefined;
@@ -267,6 +316,22 @@ export type AgentRunOptions = {
    * Claude Code's config folder, which picks the account.
    */
   configDir?: string | undefined;
+  /**
+   * Bills this API key instead of the CLI's login.
+   */
+  apiKey?: string | undefined;
+  /**
+   * Variables for the CLI, besides the few that are passed on from this process.
+   */
+  env?: Record<string, string | undefined> | undefined;
+  /**
+   * Images and PDFs that go with the prompt.
+   */
+  attachments?: readonly Attachment[] | undefined;
+  /**
+   * Patterns of files that are not secret after all.
+   */
+  allowRead?: ReadonlyArray<string> | undefined;
   /**
    * Patterns of files to keep from the agent, besides the usual secret files.
    */
@@ -316,6 +381,16 @@ export type SettingsMode = "isolated" | "project" | "user-project-local";
 export type McpTransport = "stdio" | "http" | "sse";
 
 /**
+ * When the files that a turn changed are put back as they were.
+ */
+export type RevertMode = "never" | "on-failure" | "always";
+
+/**
+ * What the system held a run's commands to.
+ */
+export type Held = "full" | "writes" | "none";
+
+/**
  * Whether a provider has a feature itself, has it imitated by this package, or lacks it.
  */
 export type Support = "native" | "emulated" | "none";
@@ -325,9 +400,13 @@ export type Support = "native" | "emulated" | "none";
  */
 export type Capabilities = {
   /**
-   * `text_delta` events.
+   * `text_delta` and `thinking_delta` events.
    */
   streaming: Support;
+  /**
+   * `tool_input_delta` events.
+   */
+  toolInputStreaming: Support;
   /**
    * The policy judges each tool call before it runs.
    */
@@ -373,7 +452,7 @@ export type Capabilities = {
    */
   outputSchema: Support;
   /**
-   * The `persistSession` and `resume` options.
+   * The `persistSession`, `resume` and `fork` options.
    */
   resume: Support;
   /**
@@ -385,9 +464,21 @@ export type Capabilities = {
    */
   maxBudgetUsd: Support;
   /**
+   * The `maxRetries` option.
+   */
+  maxRetries: Support;
+  /**
+   * The `fallbackModel` option.
+   */
+  fallbackModel: Support;
+  /**
    * The `limits` option, and `reading` in the result.
    */
   limits: Support;
+  /**
+   * PDF attachments. Every provider takes images.
+   */
+  pdfAttachments: Support;
   /**
    * `costUsd` in the result.
    */
@@ -411,6 +502,14 @@ export type HarnessStatus = {
    */
   version?: string;
   /**
+   * The oldest version that works.
+   */
+  oldestVersion: string;
+  /**
+   * Whether it is installed, and no older than that.
+   */
+  supported: boolean;
+  /**
    * Whether it has a credential. The credential is not tried, so it may have expired.
    */
   loggedIn: boolean;
@@ -421,7 +520,7 @@ export type HarnessStatus = {
 };
 
 /**
- * Something that happened during a run. `subagent` is the role of the subagent that it happened in, if any.
+ * Something that happened during a turn.
  */
 export type ProgressEvent =
   | {
@@ -442,20 +541,61 @@ export type ProgressEvent =
   | {
       type: "text_delta";
       /**
+       * The message that it is part of.
+       */
+      messageId: string;
+      /**
        * The next piece of the main agent's message. Neighbouring pieces may be merged.
+       */
+      text: string;
+    }
+  | {
+      type: "thinking_delta";
+      /**
+       * The message that it is part of.
+       */
+      messageId: string;
+      /**
+       * The next piece of the main agent's thinking, or of the provider's summary of it.
+       */
+      text: string;
+    }
+  | {
+      type: "tool_input_delta";
+      /**
+       * The message that it is part of.
+       */
+      messageId: string;
+      /**
+       * The next piece of a tool call's input, or of a structured answer, as JSON text.
        */
       text: string;
     }
   | {
       type: "text";
       /**
+       * The same as on its deltas.
+       */
+      messageId: string;
+      /**
        * A whole message.
        */
       text: string;
       /**
-       * The role of the subagent that wrote it.
+       * The role of the subagent that this happened in.
        */
       subagent?: string;
+      /**
+       * The `id` of that subagent's `subagent_started` event.
+       */
+      subagentId?: string;
+    }
+  | {
+      type: "message_discarded";
+      /**
+       * A message that was cut off and is asked for again. Remove what you have shown of it.
+       */
+      messageId: string;
     }
   | {
       type: "tool_use";
@@ -472,9 +612,13 @@ export type ProgressEvent =
        */
       input: unknown;
       /**
-       * The role of the subagent that called it.
+       * The role of the subagent that this happened in.
        */
       subagent?: string;
+      /**
+       * The `id` of that subagent's `subagent_started` event.
+       */
+      subagentId?: string;
     }
   | {
       type: "tool_result";
@@ -495,9 +639,13 @@ export type ProgressEvent =
        */
       isError: boolean;
       /**
-       * The role of the subagent that called it.
+       * The role of the subagent that this happened in.
        */
       subagent?: string;
+      /**
+       * The `id` of that subagent's `subagent_started` event.
+       */
+      subagentId?: string;
     }
   | {
       type: "permission_denied";
@@ -518,9 +666,13 @@ export type ProgressEvent =
        */
       reason: string;
       /**
-       * The role of the subagent that called it.
+       * The role of the subagent that this happened in.
        */
       subagent?: string;
+      /**
+       * The `id` of that subagent's `subagent_started` event.
+       */
+      subagentId?: string;
     }
   | {
       type: "subagent_started";
@@ -567,10 +719,22 @@ export type ProgressEvent =
        */
       subagent: string;
       /**
-       * False if it failed or was stopped.
+       * False if it failed, was stopped, or was cut off at its `maxTurns`.
        */
       success: boolean;
     }
+  | {
+      type: "usage";
+      /**
+       * The model that answered.
+       */
+      model: string;
+      /**
+       * The tokens of this one response of the main agent's.
+       */
+      usage: AgentUsage;
+    }
+  | { type: "compacted" }
   | {
       type: "retry";
       /**
@@ -610,7 +774,7 @@ export type ProgressEvent =
     };
 
 /**
- * What a run came to, whether it succeeded or failed.
+ * What a turn came to, whether it succeeded or failed.
  */
 export type HarnessReport = {
   /**
@@ -629,6 +793,14 @@ export type HarnessReport = {
    * The failure in words. It never holds the prompt, the model's text or file contents.
    */
   error?: string;
+  /**
+   * For a `rate_limit` or `limit` failure, when the window that is used up resets.
+   */
+  retryAt?: Date;
+  /**
+   * The `warning` events, up to a hundred. Absent when there were none.
+   */
+  warnings?: Array<string>;
   /**
    * The CLI's own name for the ending, such as `error_max_turns`.
    */
@@ -658,19 +830,23 @@ export type HarnessReport = {
    */
   effort?: Effort;
   /**
-   * The CLI's estimate, which is not a bill.
+   * The CLI's estimate for this turn alone, which is not a bill.
    */
   costUsd?: number;
   /**
-   * Turns, as the CLI counts them.
+   * The CLI's running total for the session, earlier runs included.
+   */
+  sessionCostUsd?: number;
+  /**
+   * Model responses in this turn, as the CLI counts them.
    */
   turns?: number;
   /**
-   * Tokens for the whole run, subagents included.
+   * Tokens for this turn alone, subagents included.
    */
   usage?: AgentUsage;
   /**
-   * Usage in the provider's own shape.
+   * Usage in the provider's own shape, which is a running total for the session.
    */
   providerNativeUsage?: unknown;
   /**
@@ -693,6 +869,26 @@ export type HarnessReport = {
    * What changed on disk, if the run could write.
    */
   changes?: Changes;
+  /**
+   * With `patch: true`, text that `git apply`, run in `cwd`, takes to redo the turn. Empty if nothing changed.
+   */
+  patch?: string;
+  /**
+   * Holds the earlier contents of changed files that git could not give back. Absent when there are none.
+   */
+  backupDir?: string;
+  /**
+   * True if `revert` put the files back.
+   */
+  reverted?: boolean;
+  /**
+   * What `revert` overwrote or removed, under the same relative paths.
+   */
+  discardedDir?: string;
+  /**
+   * What the system held shell commands to, if the agent had a shell.
+   */
+  confinement?: Held;
   /**
    * Where the raw lines were logged.
    */
@@ -720,6 +916,10 @@ export type AgentRunReport = {
    */
   numTurns: number;
   /**
+   * The tokens that were used.
+   */
+  usage: AgentUsage;
+  /**
    * The models that were used.
    */
   models: Array<string>;
@@ -738,7 +938,7 @@ export type AgentRunReport = {
 };
 
 /**
- * Tokens for a whole run, subagents included.
+ * A count of tokens.
  */
 export type AgentUsage = {
   /**
@@ -789,4 +989,8 @@ export type Reading = {
    * When the five-hour window resets.
    */
   resetsAt: Date;
+  /**
+   * When the provider reported it.
+   */
+  at: Date;
 };

@@ -3,8 +3,12 @@
 use crate::codegen::{declarations, emit};
 use crate::error::{Class, DECLARED, Declared, FailureKind};
 
+const IMPORTS: &str = r#"import { addon } from "../addon.js";
+import type { AgentUsage } from "./harness.js";
+"#;
+
 const BUILT_FROM_VIOLATIONS: &str = r#"  constructor(violations: Readonly<PrefixLintError["violations"]>) {
-    super(native<{ prefixLintMessage(violations: unknown): string }>().prefixLintMessage(violations));
+    super(addon().prefixLintMessage(violations));
     this.violations = violations as PrefixLintError["violations"];
   }
 "#;
@@ -16,7 +20,9 @@ fn class_source(Declared { class, parent, doc, fields }: &Declared) -> String {
         source += &format!("  override name = \"{class:?}\";\n");
     }
     for (doc, field) in *fields {
-        source += &format!("  /**{doc} */\n  declare readonly {field};\n");
+        // A field with a value is the same for every error of its class. The others are set by whoever makes one.
+        let modifier = if field.contains(" = ") { "override" } else { "declare" };
+        source += &format!("  /**{doc} */\n  {modifier} readonly {field};\n");
     }
     if *class == Class::PrefixLintError {
         source += BUILT_FROM_VIOLATIONS;
@@ -28,6 +34,6 @@ fn class_source(Declared { class, parent, doc, fields }: &Declared) -> String {
 #[ignore = "run by `npm run generate`"]
 fn error_classes() {
     let classes: String = DECLARED.iter().map(class_source).collect();
-    let source = format!("import {{ native }} from \"../native.js\";\n{}{classes}", declarations!(FailureKind));
+    let source = format!("{IMPORTS}{}{classes}", declarations!(FailureKind));
     emit("js/generated/errors.ts", &source);
 }

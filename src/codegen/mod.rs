@@ -6,6 +6,7 @@ mod addon;
 mod agent_chat;
 mod brief;
 mod changes;
+mod doctor;
 mod errors;
 mod exec;
 mod harness;

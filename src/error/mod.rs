@@ -86,11 +86,28 @@ error_classes! {
     /// The file is readable but has no block under the given key.
     LimitsBlockMissingError extends LimitsConfigError {}
     /// The base of every error from `./run` and `./harness`. Messages never hold prompts, model text or file contents.
-    AgentRunError extends Error {}
+    AgentRunError extends Error {
+        /// Why it failed.
+        "kind: FailureKind | \"invalid_argument\"",
+        /// The CLI's estimate of what the run had cost, if it reported one.
+        "costUsd?: number",
+        /// The tokens that the run had used, if the CLI reported them.
+        "usage?: AgentUsage",
+        /// The CLI's id for the run, if it had one.
+        "sessionId?: string",
+        /// For a `rate_limit` or `limit` failure, when the window that is used up resets.
+        "retryAt?: Date",
+    }
     /// A bad argument, option or schema. Nothing was started.
-    AgentInvalidArgumentError extends AgentRunError {}
+    AgentInvalidArgumentError extends AgentRunError {
+        /// Always `invalid_argument`.
+        "kind = \"invalid_argument\"",
+    }
     /// There is no usable agent CLI.
-    AgentCliMissingError extends AgentRunError {}
+    AgentCliMissingError extends AgentRunError {
+        /// Always `cli`.
+        "kind = \"cli\"",
+    }
     /// The run passed its deadline and was ended.
     AgentTimeoutError extends AgentRunError {
         /// Always `timeout`.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::invalid;
 use super::options::{HarnessConfig, ProviderName};
 use crate::error::{Class, Error, Result};
-use crate::process::{Command, PrivateFolder, Scope};
+use crate::process::{Command, KillScope, PrivateFolder};
 
 /// All that a CLI gets of the host's environment, with `LC_*` and the provider's own few. A list of what to remove
 /// would go stale, since dozens of variables can change who is billed and where requests go.
@@ -34,16 +34,33 @@ const PASSED_ON: &[&str] = &[
     "SSL_CERT_DIR",
     "CURL_CA_BUNDLE",
     "REQUESTS_CA_BUNDLE",
+    "DO_NOT_TRACK",
+];
+
+/// What commands also get of the host's environment: where its toolchains, caches and git's user config are.
+const PASSED_TO_COMMANDS: &[&str] = &[
+    "CARGO_HOME",
+    "DEVELOPER_DIR",
+    "GOPATH",
+    "GOROOT",
+    "JAVA_HOME",
+    "PYENV_ROOT",
+    "RUSTUP_HOME",
+    "VIRTUAL_ENV",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
 ];
 
 /// What JavaScript knows about the calling process.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Host {
     pub env: IndexMap<String, String>,
     /// Empty if the folder is gone.
     pub cwd: PathBuf,
     pub home: Option<String>,
     pub user: Option<String>,
+    /// Where the launcher should be.
+    pub launcher: PathBuf,
 }
 
 impl Host {
@@ -60,6 +77,13 @@ impl Host {
             return Err(invalid(name, "is relative, and this process's working folder is gone"));
         }
         Ok(resolved)
+    }
+
+    /// Where state that outlives a run is kept, as the XDG specification has it.
+    pub fn state_home(&self, cli: &Cli) -> Option<PathBuf> {
+        let named = cli.env.get("XDG_STATE_HOME").or(self.env.get("XDG_STATE_HOME")).map(PathBuf::from);
+        let usual = cli.env.get("HOME").map(|home| Path::new(home).join(".local/state"));
+        named.into_iter().chain(usual).find(|folder| folder.is_absolute())
     }
 }
 
@@ -97,6 +121,7 @@ pub fn environment(config: &HarnessConfig, account: Option<PathBuf>, host: &Host
     let is_passed = |name: &str| {
         PASSED_ON.contains(&name)
             || name.starts_with("LC_")
+            || provider.setting_variables.contains(&name)
             || uses_host_login && provider.login_variables.contains(&name)
     };
     let mut env = host.env.clone();
@@ -113,9 +138,21 @@ pub fn environment(config: &HarnessConfig, account: Option<PathBuf>, host: &Host
     env.insert("PATH".to_owned(), absolute_entries(host.env.get("PATH").map_or("", String::as_str)));
     env.insert("AGENT_CHAT_NO_AUTOSTART".to_owned(), "1".to_owned());
     env.extend(config.env.clone().unwrap_or_default());
-    env.extend(account.map(|path| (provider.config_variable.to_owned(), text(path))));
+    if let Some(account) = account {
+        // On macOS any value picks another Keychain item than none does, which logs the user out (Claude Code 2.1.358).
+        let usual = env.get("HOME").map(|home| Path::new(home).join(provider.default_config_folder));
+        if usual.is_some_and(|usual| is_same_folder(&usual, &account)) {
+            env.shift_remove(provider.config_variable);
+        } else {
+            env.insert(provider.config_variable.to_owned(), text(account));
+        }
+    }
     env.extend(config.api_key.clone().map(|key| (provider.api_key_variable.to_owned(), key)));
     Ok(env)
+}
+
+fn is_same_folder(one: &Path, other: &Path) -> bool {
+    one == other || one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 /// A relative entry would let the work folder supply programs. So would an empty `PATH`.
@@ -141,17 +178,61 @@ impl Cli {
         Ok(Self { name: config.provider, program: found.map_err(|cause| missing(config.provider, &cause))?, env })
     }
 
-    pub fn command(&self, args: Vec<String>, more_env: IndexMap<&str, String>, cwd: &Path) -> Command {
+    pub fn command(&self, args: Vec<String>, more_env: IndexMap<String, String>, cwd: &Path) -> Command {
         let mut env = self.env.clone();
-        env.extend(more_env.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        env.extend(more_env);
         let (program, cwd) = (self.program.clone(), Some(cwd.to_owned()));
-        Command { program, args, env: env.into_iter().collect(), cwd, scope: Scope::Tree }
+        Command { program, args, env: env.into_iter().collect(), cwd, scope: KillScope::Tree }
     }
 
     /// A new private folder in the caller's temporary folder, for files that the command line names.
     pub fn private_folder(&self) -> io::Result<PrivateFolder> {
-        PrivateFolder::create(Path::new(self.env.get("TMPDIR").map_or("/tmp", String::as_str)))
+        PrivateFolder::create(self.temp_folder())
     }
+
+    pub fn temp_folder(&self) -> &Path {
+        Path::new(self.env.get("TMPDIR").map_or("/tmp", String::as_str))
+    }
+
+    /// The folder that holds the account's login and settings.
+    pub fn config_folder(&self) -> Option<PathBuf> {
+        let provider = self.name.provider();
+        let usual = || Some(Path::new(self.env.get("HOME")?).join(provider.default_config_folder));
+        self.env.get(provider.config_variable).map(PathBuf::from).or_else(usual)
+    }
+
+    /// The environment of the agent's commands: the CLI's without its credentials, and the host's toolchains.
+    pub fn command_environment(&self, host: &Host) -> IndexMap<String, String> {
+        let toolchains = host.env.iter().filter(|(name, _)| PASSED_TO_COMMANDS.contains(&name.as_str()));
+        let own = self.env.iter().filter(|(name, _)| !self.is_credential(name));
+        toolchains.chain(own).map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    /// The values that log the CLI in.
+    pub fn credentials(&self) -> impl Iterator<Item = &String> {
+        self.env.iter().filter(|(name, _)| self.is_credential(name)).map(|(_, value)| value)
+    }
+
+    fn is_credential(&self, name: &str) -> bool {
+        let provider = self.name.provider();
+        name == provider.api_key_variable
+            || provider.login_variables.contains(&name)
+            || provider.other_credential_variables.contains(&name)
+    }
+}
+
+/// The refusal of a CLI that is too old. `fault` completes "claude …".
+pub fn too_old(name: ProviderName, fault: &str) -> String {
+    let provider = name.provider();
+    let (program, oldest, install) = (provider.program, provider.oldest_version, provider.install_command);
+    format!("this version of {program} is too old: it {fault}. Version {oldest} or later is needed: run `{install}`")
+}
+
+/// Whether `version`, such as `2.1.358`, comes before the oldest that works.
+pub fn is_too_old(name: ProviderName, version: &str) -> bool {
+    let numbers =
+        |version: &str| -> Vec<u64> { version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect() };
+    numbers(version) < numbers(name.provider().oldest_version)
 }
 
 pub fn missing(name: ProviderName, cause: &str) -> Error {

@@ -1,15 +1,19 @@
 //! A run's options, checked. Whatever can be refused is refused here, before anything starts.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 
 use super::adapter::{Capabilities, Support};
 use super::cli::{self, Cli, Host};
+use super::events::Origin;
 use super::invalid;
-use super::options::{HarnessConfig, McpTransport, RunOptions};
+use super::message::check_text;
+use super::options::{HarnessConfig, McpTransport, RunOptions, SettingsMode};
 use super::schema::Schema;
+use crate::confinement::Level;
 use crate::error::Result;
 use crate::policy::{Policy, PolicyOptions, ToolIntent};
 
@@ -18,15 +22,56 @@ const DEFAULT_IDLE_MS: f64 = 600_000.0;
 const DEFAULT_CAN_USE_TOOL_MS: f64 = 60_000.0;
 /// Longer than any run, and short enough to add to a clock.
 const LONGEST_MS: f64 = 24.0 * 3650.0 * HOUR_MS;
-const MAX_PROMPT_BYTES: usize = 16 << 20;
 
-/// The MCP server that holds the caller's in-process tools.
+/// The MCP server that holds the in-process tools.
 pub const HOST_SERVER: &str = "host";
+
+/// The function that the caller used, as far as that matters here.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub kind: SessionKind,
+    /// The output schema's library has a parser of its own, such as zod's with its refinements.
+    pub parses_output: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SessionKind {
+    /// One turn, whose message comes with the options.
+    Run,
+    /// The same, and its events can be iterated.
+    Stream,
+    /// One turn, whose message comes later.
+    Prepared,
+    /// Any number of turns.
+    Open,
+}
+
+impl SessionKind {
+    pub fn starts_with_message(self) -> bool {
+        matches!(self, Self::Run | Self::Stream)
+    }
+}
 
 pub struct Plan {
     pub cli: Cli,
     pub options: RunOptions,
+    pub kind: SessionKind,
+    pub parses_output: bool,
+    pub wants_events: bool,
+    /// `agentRun`, whose failures are errors.
+    pub is_read_only_preset: bool,
+    pub host: Host,
+    /// Replaces the CLI's system prompt, unless it is empty.
     pub system_blocks: Vec<String>,
+    /// Follows the system prompt.
+    pub appended_system: Vec<String>,
+    /// What shell commands are held to.
+    pub level: Level,
+    /// The environment of shell commands and of git. It holds none of the CLI's credentials.
+    pub command_env: IndexMap<String, String>,
+    pub state_home: Option<PathBuf>,
     /// The main agent's. Its `cwd` is the real path of the work folder.
     pub policy: Policy,
     pub subagent_policies: IndexMap<String, Policy>,
@@ -40,11 +85,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(config: &HarnessConfig, mut options: RunOptions, host: &Host) -> Result<Self> {
+    pub fn new(config: &HarnessConfig, mut options: RunOptions, entry: Entry, host: &Host) -> Result<Self> {
         check_supported(config, &options)?;
         check_words(&options)?;
         check_extensions(&options)?;
         let env = cli::environment(config, account(config, &options, host)?, host)?;
+        let reads_through_shell = config.provider.provider().reads_through_shell;
+        let level = confinement_level(&options, reads_through_shell);
+        if reads_through_shell {
+            let subagents = options.subagents.iter_mut().flatten().map(|(_, spec)| &mut spec.tool_intents);
+            subagents.chain([&mut options.tool_intents]).for_each(add_shell_for_reading);
+        }
 
         let source_paths = options.source.iter().flat_map(|source| source.paths.iter().flatten());
         let policy_options = PolicyOptions {
@@ -54,9 +105,18 @@ impl Plan {
             read_paths: Some(options.read_paths.iter().flatten().chain(source_paths).map(PathBuf::from).collect()),
             deny_read: options.deny_read.clone(),
             allow_commands: options.allow_commands.clone(),
-            ..PolicyOptions::default()
+            allow_read: options.allow_read.clone(),
+            write_paths: options.write_paths.as_ref().map(|paths| paths.iter().map(PathBuf::from).collect()),
         };
-        let policy = Policy::new(policy_options, env.get("HOME").map(AsRef::as_ref))?;
+        let mut policy = Policy::new(policy_options, env.get("HOME").map(AsRef::as_ref))?;
+        if level.confine_reads {
+            policy = policy.with_hidden_secrets();
+        }
+        if options.mcp_servers.as_ref().is_some_and(|servers| servers.contains_key(HOST_SERVER))
+            && (has_any(&options.tools) || policy.has_file_tools())
+        {
+            return Err(invalid("options.mcpServers.host", "this name is taken by the server of the in-process tools"));
+        }
         let subagent_policies = (options.subagents.iter().flatten())
             .map(|(role, spec)| {
                 let name = format!("options.subagents.{role}.toolIntents");
@@ -64,25 +124,42 @@ impl Plan {
             })
             .collect::<Result<_>>()?;
 
+        let schema =
+            options.output_schema.as_ref().map(|text| Schema::parse(text, "options.outputSchema")).transpose()?;
+        let tool_schemas = tool_schemas(&options)?;
+        let prompt = options.prompt.take().unwrap_or_default();
+        let written = |blocks: Option<Vec<String>>| {
+            blocks.into_iter().flatten().filter(|block| !block.trim().is_empty()).collect()
+        };
+        let timeout = duration(options.timeout_ms.unwrap_or(HOUR_MS), "options.timeoutMs")?;
+        let idle_timeout = duration(options.idle_timeout_ms.unwrap_or(DEFAULT_IDLE_MS), "options.idleTimeoutMs")?;
+        let can_use_tool_ms = options.can_use_tool_timeout_ms.unwrap_or(DEFAULT_CAN_USE_TOOL_MS);
+        let can_use_tool_timeout = duration(can_use_tool_ms, "options.canUseToolTimeoutMs")?;
+        let log_path = options.log_path.as_ref().map(|path| host.resolve(path, "options.logPath")).transpose()?;
+
+        // Last, so that a bad option is named even where there is no CLI.
+        let cli = Cli::find(config, env, host)?;
         Ok(Self {
-            system_blocks: options.prompt.take().and_then(|prompt| prompt.system_blocks).unwrap_or_default(),
+            kind: entry.kind,
+            parses_output: entry.parses_output,
+            wants_events: options.on_event.is_some() || matches!(entry.kind, SessionKind::Stream | SessionKind::Open),
+            is_read_only_preset: false,
+            host: host.clone(),
+            system_blocks: written(prompt.system_blocks),
+            appended_system: written(prompt.append_system),
+            level,
+            command_env: cli.command_environment(host),
+            state_home: host.state_home(&cli),
             policy,
             subagent_policies,
-            schema: options
-                .output_schema
-                .as_ref()
-                .map(|text| Schema::parse(text, "options.outputSchema"))
-                .transpose()?,
-            tool_schemas: tool_schemas(&options)?,
-            timeout: duration(options.timeout_ms.unwrap_or(HOUR_MS), "options.timeoutMs")?,
-            idle_timeout: duration(options.idle_timeout_ms.unwrap_or(DEFAULT_IDLE_MS), "options.idleTimeoutMs")?,
-            can_use_tool_timeout: duration(
-                options.can_use_tool_timeout_ms.unwrap_or(DEFAULT_CAN_USE_TOOL_MS),
-                "options.canUseToolTimeoutMs",
-            )?,
-            log_path: options.log_path.as_ref().map(|path| host.resolve(path, "options.logPath")).transpose()?,
+            schema,
+            tool_schemas,
+            timeout,
+            idle_timeout,
+            can_use_tool_timeout,
+            log_path,
             options,
-            cli: Cli::find(config, env, host)?,
+            cli,
         })
     }
 
@@ -94,16 +171,62 @@ impl Plan {
     pub fn keeps_session(&self) -> bool {
         self.options.persist_session.unwrap_or(self.options.resume.is_some())
     }
+
+    pub fn forks(&self) -> bool {
+        self.options.fork == Some(true)
+    }
+
+    pub fn has_shell(&self) -> bool {
+        self.policy.has(ToolIntent::ReadOnlyShell)
+    }
+
+    /// Whether the user's and the project's own settings, hooks and start-up files are loaded.
+    pub fn trusts_settings(&self) -> bool {
+        self.options.settings_mode == Some(SettingsMode::UserProjectLocal)
+    }
+
+    /// Whether the CLI may still write as it exits: its transcript, or what a user's hook does.
+    pub fn needs_clean_exit(&self) -> bool {
+        self.keeps_session() || self.trusts_settings()
+    }
+
+    /// Whether `name` is one of our tools that delete and move files. A caller's tool of that name takes its place.
+    pub fn has_file_tool(&self, name: &str) -> bool {
+        matches!(name, "delete_file" | "move_file")
+            && self.policy.has_file_tools()
+            && !self.tool_schemas.contains_key(name)
+    }
+
+    /// The policy of the agent that made a call. `None` for a subagent that is not part of the run.
+    pub fn policy_of(&self, origin: &Origin) -> Option<&Policy> {
+        match &origin.subagent {
+            Some(role) => self.subagent_policies.get(role),
+            None => Some(&self.policy),
+        }
+    }
+
+    /// Tells every policy where the commands' `$TMPDIR` is.
+    pub fn use_temp_folder(&mut self, folder: &Path) {
+        for policy in self.subagent_policies.values_mut().chain([&mut self.policy]) {
+            *policy = policy.clone().with_temp_folder(folder);
+        }
+    }
 }
 
-pub fn check_prompt(text: &str, name: &str) -> Result<()> {
-    if text.len() > MAX_PROMPT_BYTES {
-        return Err(invalid(name, format!("larger than {} MiB", MAX_PROMPT_BYTES >> 20)));
+fn confinement_level(options: &RunOptions, is_always_sandboxed: bool) -> Level {
+    let is_sandboxed = is_always_sandboxed || options.sandbox == Some(true);
+    Level {
+        confine_writes: is_sandboxed || options.sandbox != Some(false),
+        confine_reads: !options.unconfined_reads.unwrap_or(!is_sandboxed),
+        network: options.network.unwrap_or(!is_sandboxed),
+        protect_caches: is_sandboxed,
     }
-    if crate::text::trim(text).is_empty() {
-        return Err(invalid(name, "is empty"));
+}
+
+fn add_shell_for_reading(intents: &mut Vec<ToolIntent>) {
+    if intents.contains(&ToolIntent::ReadRepo) || intents.contains(&ToolIntent::SearchRepo) {
+        intents.push(ToolIntent::ReadOnlyShell);
     }
-    Ok(())
 }
 
 fn duration(milliseconds: f64, name: &str) -> Result<Duration> {
@@ -139,6 +262,8 @@ fn check_supported(config: &HarnessConfig, options: &RunOptions) -> Result<()> {
         ("resume", options.resume.is_some(), can.resume),
         ("maxTurns", options.max_turns.is_some(), can.max_turns),
         ("maxBudgetUsd", options.max_budget_usd.is_some(), can.max_budget_usd),
+        ("maxRetries", options.max_retries.is_some(), can.max_retries),
+        ("fallbackModel", options.fallback_model.is_some(), can.fallback_model),
         ("limits", options.limits.is_some(), can.limits),
     ];
     if let Some((name, ..)) = needs.iter().find(|(_, is_given, support)| *is_given && *support == Support::None) {
@@ -152,8 +277,16 @@ fn check_words(options: &RunOptions) -> Result<()> {
     let is_word = |text: &str| {
         (1..=2048).contains(&text.len()) && !text.starts_with('-') && text.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    if options.model.as_deref().is_some_and(|model| !is_word(model)) {
-        return Err(invalid("options.model", "expected a model id or alias"));
+    for (name, model) in [("options.model", &options.model), ("options.fallbackModel", &options.fallback_model)] {
+        if model.as_deref().is_some_and(|model| !is_word(model)) {
+            return Err(invalid(name, "expected a model id or alias"));
+        }
+    }
+    if options.fallback_model.is_some() && options.fallback_model == options.model {
+        return Err(invalid("options.fallbackModel", "must differ from model"));
+    }
+    if options.fork == Some(true) && options.resume.is_none() {
+        return Err(invalid("options.fork", "needs resume"));
     }
     if options.resume.as_deref().is_some_and(|id| !is_name(id) || id.starts_with('-')) {
         return Err(invalid("options.resume", "expected a session id"));
@@ -188,15 +321,12 @@ fn check_extensions(options: &RunOptions) -> Result<()> {
     }
     for (role, spec) in options.subagents.iter().flatten() {
         check_name(role, "options.subagents")?;
-        check_prompt(&spec.description, &format!("options.subagents.{role}.description"))?;
-        check_prompt(&spec.prompt, &format!("options.subagents.{role}.prompt"))?;
+        check_text(&spec.description, &format!("options.subagents.{role}.description"))?;
+        check_text(&spec.prompt, &format!("options.subagents.{role}.prompt"))?;
     }
     for (name, server) in options.mcp_servers.iter().flatten() {
         check_name(name, "options.mcpServers")?;
         let option = format!("options.mcpServers.{name}");
-        if name == HOST_SERVER && has_any(&options.tools) {
-            return Err(invalid(&option, "this name is taken by the server of `tools`"));
-        }
         let is_local = server.transport.map_or(server.command.is_some(), |transport| transport == McpTransport::Stdio);
         if server.command.is_some() != is_local || server.url.is_some() == is_local {
             return Err(invalid(&option, "expected a command (stdio) or a url (http, sse)"));
@@ -229,4 +359,32 @@ fn account(config: &HarnessConfig, options: &RunOptions, host: &Host) -> Result<
         return Err(invalid("options.limits", "ceiling_five_hour and reserve_seven_day must be numbers"));
     }
     host.resolve(&limits.config_dir, "options.limits.config_dir").map(Some)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn level(sandbox: Option<bool>, network: Option<bool>, is_always_sandboxed: bool) -> [bool; 3] {
+        let level = confinement_level(&RunOptions { sandbox, network, ..RunOptions::default() }, is_always_sandboxed);
+        [level.confine_writes, level.confine_reads, level.network]
+    }
+
+    #[test]
+    fn by_default_only_writes_are_confined() {
+        assert_eq!(level(None, None, false), [true, false, true]);
+        assert_eq!(level(Some(false), None, false), [false, false, true]);
+    }
+
+    #[test]
+    fn network_changes_its_own_row_alone() {
+        assert_eq!(level(Some(true), None, false), [true, true, false]);
+        assert_eq!(level(Some(true), Some(true), false), [true, true, true]);
+        assert_eq!(level(None, Some(false), false), [true, false, false]);
+    }
+
+    #[test]
+    fn a_provider_that_is_always_sandboxed_stays_so() {
+        assert_eq!(level(Some(false), None, true), [true, true, false]);
+    }
 }

@@ -1,18 +1,17 @@
 //! Layering prompt modules into a prompt.
 
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::invalid;
 use super::options::{OperationKind, ProviderName, SourceDescriptor};
+use super::{invalid, word};
 use crate::brief::fence::fence_around;
 use crate::error::Result;
 
-const MAX_MODULE_BYTES: u64 = 1 << 20;
+const MAX_MODULE_MIB: u64 = 1;
 
 /// What to assemble a prompt for.
 #[derive(Deserialize)]
@@ -69,21 +68,8 @@ pub fn assemble(options: &AssemblePromptOptions, shipped: &Path, host_cwd: &Path
     Ok(PromptBundle { system_blocks, user_prompt: task(options) })
 }
 
-/// The name by which callers know a variant.
-fn word(variant: impl Serialize) -> String {
-    json!(variant).as_str().unwrap_or_default().to_owned()
-}
-
 fn read_module(path: &Path) -> io::Result<String> {
-    // Checked before opening, since opening a pipe would block the event loop.
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a file"));
-    }
-    if metadata.len() > MAX_MODULE_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_MODULE_BYTES >> 20)));
-    }
-    Ok(crate::text::trim(&fs::read_to_string(path)?).replace("\r\n", "\n"))
+    Ok(crate::text::trim(&crate::fs::read_text(path, MAX_MODULE_MIB)?).replace("\r\n", "\n"))
 }
 
 fn task(options: &AssemblePromptOptions) -> String {
@@ -97,6 +83,8 @@ fn task(options: &AssemblePromptOptions) -> String {
     let mut lines = vec![format!("{order}\n\nSource kind: {}", word(source.kind))];
     lines.extend(source.paths.iter().flatten().map(|path| format!("Path: {}", json!(path))));
     lines.extend(source.range.iter().map(|range| format!("Range: {}", json!(range))));
+    lines.extend(source.url.iter().map(|url| format!("URL: {}", json!(url))));
+    lines.extend(source.size.iter().map(|size| format!("Size: {size} bytes")));
     if let Some(summary) = &source.summary {
         let (before, after) = fence_around("summary", summary.as_bytes());
         lines.push(format!("\n{before}{summary}{after}"));

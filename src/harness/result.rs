@@ -1,16 +1,32 @@
-//! What a run comes to.
+//! What a turn comes to.
 
+use std::iter::Sum;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::options::{Effort, Limits, OperationKind, ProviderName, SourceDescriptor};
+use super::options::{Effort, OperationKind, ProviderName, SourceDescriptor};
+use super::plan::Plan;
 use crate::changes::Changes;
+use crate::confinement::Held;
 use crate::error::FailureKind;
 
-/// Tokens for a whole run, subagents included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+/// Why a turn or a session failed. The message never holds the prompt, the model's text or file contents.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+/// A count of tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(rename = "AgentUsage"))]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
@@ -22,6 +38,28 @@ pub struct Usage {
     pub cache_read_tokens: u64,
     /// Input written to the prompt cache.
     pub cache_write_tokens: u64,
+}
+
+impl Usage {
+    /// What a running total has grown by.
+    pub fn since(self, earlier: Self) -> Self {
+        self.combine(earlier, u64::saturating_sub)
+    }
+
+    fn combine(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input_tokens: combine(self.input_tokens, other.input_tokens),
+            output_tokens: combine(self.output_tokens, other.output_tokens),
+            cache_read_tokens: combine(self.cache_read_tokens, other.cache_read_tokens),
+            cache_write_tokens: combine(self.cache_write_tokens, other.cache_write_tokens),
+        }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |total, count| total.combine(count, u64::saturating_add))
+    }
 }
 
 /// A tool call that was refused.
@@ -36,7 +74,7 @@ pub struct PermissionDenial {
 }
 
 /// How much of a subscription is used, as the provider last reported it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase")]
 pub struct Reading {
@@ -48,22 +86,14 @@ pub struct Reading {
     /// When the five-hour window resets.
     #[cfg_attr(test, ts(type = "Date"))]
     pub resets_at: f64,
+    /// When the provider reported it.
+    #[serde(default)]
+    #[cfg_attr(test, ts(type = "Date"))]
+    pub at: f64,
 }
 
-impl Limits {
-    /// Why a run must stop at these percentages, if it must.
-    pub fn breach(&self, five_hour: Option<f64>, seven_day: Option<f64>) -> Option<String> {
-        let Self { ceiling_five_hour: ceiling, reserve_seven_day: reserve, .. } = self;
-        if let Some(used) = five_hour.filter(|used| used >= ceiling) {
-            return Some(format!("the five-hour window is {used}% used, and the ceiling is {ceiling}%"));
-        }
-        let used = seven_day.filter(|used| used + reserve >= 100.0)?;
-        Some(format!("the seven-day window is {used}% used, and {reserve}% is reserved"))
-    }
-}
-
-/// What a run came to, whether it succeeded or failed.
-#[derive(Debug, Serialize)]
+/// What a turn came to, whether it succeeded or failed.
+#[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields, rename = "HarnessReport"))]
 #[serde(rename_all = "camelCase")]
 pub struct RunResult {
@@ -77,6 +107,14 @@ pub struct RunResult {
     /// The failure in words. It never holds the prompt, the model's text or file contents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// For a `rate_limit` or `limit` failure, when the window that is used up resets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(type = "Date", optional))]
+    pub retry_at: Option<f64>,
+    /// The `warning` events, up to a hundred. Absent when there were none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(type = "Array<string>", optional))]
+    pub warnings: Vec<String>,
     /// The CLI's own name for the ending, such as `error_max_turns`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subtype: Option<String>,
@@ -99,16 +137,19 @@ pub struct RunResult {
     /// The effort that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
-    /// The CLI's estimate, which is not a bill.
+    /// The CLI's estimate for this turn alone, which is not a bill.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
-    /// Turns, as the CLI counts them.
+    /// The CLI's running total for the session, earlier runs included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_cost_usd: Option<f64>,
+    /// Model responses in this turn, as the CLI counts them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turns: Option<u64>,
-    /// Tokens for the whole run, subagents included.
+    /// Tokens for this turn alone, subagents included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
-    /// Usage in the provider's own shape.
+    /// Usage in the provider's own shape, which is a running total for the session.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(type = "unknown", optional))]
     pub provider_native_usage: Option<Value>,
@@ -124,6 +165,21 @@ pub struct RunResult {
     /// What changed on disk, if the run could write.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
+    /// With `patch: true`, text that `git apply`, run in `cwd`, takes to redo the turn. Empty if nothing changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+    /// Holds the earlier contents of changed files that git could not give back. Absent when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backup_dir: Option<PathBuf>,
+    /// True if `revert` put the files back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverted: Option<bool>,
+    /// What `revert` overwrote or removed, under the same relative paths.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discarded_dir: Option<PathBuf>,
+    /// What the system held shell commands to, if the agent had a shell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confinement: Option<Held>,
     /// Where the raw lines were logged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_path: Option<PathBuf>,
@@ -139,40 +195,24 @@ pub struct RunResult {
 }
 
 impl RunResult {
-    pub fn new(plan: &super::plan::Plan) -> Self {
+    pub fn new(plan: &Plan) -> Self {
         Self {
             success: true,
-            result: String::new(),
-            failure: None,
-            error: None,
-            subtype: None,
-            exit_status: None,
-            stderr: None,
-            output: None,
             provider: plan.cli.name,
-            session_id: None,
-            models: Vec::new(),
             effort: plan.options.effort,
-            cost_usd: None,
-            turns: None,
-            usage: None,
-            provider_native_usage: None,
-            duration_ms: 0,
-            permission_denials: Vec::new(),
-            subagent_count: 0,
-            reading: None,
-            changes: None,
             log_path: plan.log_path.clone(),
             operation: plan.options.operation,
             source: plan.options.source.clone(),
-            raw: Value::Null,
+            ..Self::default()
         }
     }
 
     /// Records a failure, unless there is one already: the first is the cause, and later ones follow from it.
     pub fn fail(&mut self, kind: FailureKind, message: impl Into<String>) {
         if self.failure.is_none() {
-            (self.success, self.failure, self.error) = (false, Some(kind), Some(message.into()));
+            self.success = false;
+            self.failure = Some(kind);
+            self.error = Some(message.into());
         }
     }
 }

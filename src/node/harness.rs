@@ -1,12 +1,10 @@
 //! `./run` and `./harness`.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use napi::bindgen_prelude::{External, Unknown};
 use napi_derive::napi;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
 use super::channel::{Callback, Channel};
 use super::job::{self, Job};
@@ -14,23 +12,25 @@ use super::read::{read, read_exact};
 use super::to_json;
 use crate::error::{Class, Error, FailureKind, Result};
 use crate::harness::cli::Host;
-use crate::harness::events::Shown;
-use crate::harness::mailbox::{Answer, Mailbox};
+use crate::harness::driver::{self, Opening};
+use crate::harness::events::Event;
+use crate::harness::mailbox::{Answer, Mailbox, QueuedTurn};
+use crate::harness::message::{GivenMessage, check_text};
 use crate::harness::options::{CallOptions, HarnessConfig, RunOptions};
-use crate::harness::plan::{Plan, check_prompt};
-use crate::harness::read_only::{self, AgentRunOptions};
-use crate::harness::result::RunResult;
-use crate::harness::{driver, invalid, status};
+use crate::harness::plan::{Entry, Plan};
+use crate::harness::progress_line::ResultSummary;
+use crate::harness::read_only::AgentRunOptions;
+use crate::harness::{failed, invalid, status};
 use crate::process::{StartError, Waker};
 
 const INVALID: Class = Class::AgentInvalidArgumentError;
 
-/// JavaScript's hold on a run. Losing it, to the garbage collector or with a terminated Worker, ends the run.
+/// JavaScript's hold on a session. Losing it, to the garbage collector or with a terminated Worker, closes the session.
 pub struct Session(Arc<Mailbox>);
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.0.stop();
+        self.0.close();
     }
 }
 
@@ -38,99 +38,124 @@ fn read_options<T: DeserializeOwned>(value: Unknown) -> Result<T> {
     read_exact(value, "options", INVALID)
 }
 
-fn read_prompt(value: Unknown, name: &str) -> Result<String> {
+fn read_text(value: Unknown, name: &str) -> Result<String> {
     let text: String = read(value, name, INVALID)?;
-    check_prompt(&text, name).map(|()| text)
+    check_text(&text, name).map(|()| text)
 }
 
 fn no_thread(error: StartError) -> Error {
-    let error = Class::AgentFailedError.error(format!("nothing could be started: {error}"));
-    error.with("kind", json!(FailureKind::Cli)).with("stderr", "")
+    failed(FailureKind::Cli, format!("nothing could be started: {error}"))
 }
 
 fn start(
-    prompt: Option<String>,
+    opening: Opening,
     aborted: bool,
-    report: fn(&RunResult, &Plan) -> Value,
     make_plan: impl FnOnce() -> Result<Plan> + Send + 'static,
 ) -> napi::Result<External<Session>> {
     let mailbox = Arc::<Mailbox>::default();
     if aborted {
-        mailbox.stop();
+        mailbox.close();
     }
-    let (job, session) =
-        (driver::Job { make_plan, prompt, called_at: Instant::now(), report }, Session(mailbox.clone()));
-    job.start(mailbox).map_err(|error| no_thread(error.into()))?;
-    Ok(External::new(session))
+    driver::start(make_plan, opening, Arc::clone(&mailbox)).map_err(|error| no_thread(error.into()))?;
+    Ok(External::new(Session(mailbox)))
 }
 
 #[napi(catch_unwind)]
-pub fn start_read_only_run(
+pub fn start_read_only_session(
     prompt: Unknown,
     schema: String,
     options: Unknown,
-    prepared: bool,
+    entry: Unknown,
     host: Unknown,
     aborted: bool,
 ) -> napi::Result<External<Session>> {
-    let prompt = (!prepared).then(|| read_prompt(prompt, "prompt")).transpose()?;
-    let (options, host): (AgentRunOptions, Host) = (read_options(options)?, read(host, "host", INVALID)?);
-    start(prompt, aborted, read_only::report, move || options.plan(&schema, &host))
+    let entry: Entry = read(entry, "entry", INVALID)?;
+    let host: Host = read(host, "host", INVALID)?;
+    let text = entry.kind.starts_with_message().then(|| read_text(prompt, "prompt")).transpose()?;
+    let mut options: AgentRunOptions = read_options(options)?;
+    let attachments = options.attachments.take().unwrap_or_default();
+    start(Opening { text, attachments }, aborted, move || options.plan(&schema, entry, &host))
 }
 
 #[napi(catch_unwind)]
-pub fn start_harness_run(
+pub fn start_session(
     config: Unknown,
     options: Unknown,
-    prepared: bool,
+    entry: Unknown,
     host: Unknown,
     aborted: bool,
 ) -> napi::Result<External<Session>> {
     const NAME: &str = "options.prompt.userPrompt";
-    let (config, mut options): (HarnessConfig, RunOptions) = (read_options(config)?, read_options(options)?);
+    let config: HarnessConfig = read_options(config)?;
+    let mut options: RunOptions = read_options(options)?;
+    let entry: Entry = read(entry, "entry", INVALID)?;
     let host: Host = read(host, "host", INVALID)?;
-    let prompt = options.prompt.as_mut().and_then(|prompt| prompt.user_prompt.take());
-    match &prompt {
-        Some(_) if prepared => Err(invalid(NAME, "a prepared run takes its prompt as the argument of run()")),
-        Some(text) => check_prompt(text, NAME),
-        None if prepared => Ok(()),
-        None => Err(invalid(NAME, "is required")),
+    let prompt = options.prompt.get_or_insert_default();
+    let opening =
+        Opening { text: prompt.user_prompt.take(), attachments: prompt.attachments.take().unwrap_or_default() };
+    match (&opening.text, entry.kind.starts_with_message()) {
+        (Some(text), true) => check_text(text, NAME),
+        (None, true) => Err(invalid(NAME, "is required")),
+        (Some(_), false) => Err(invalid(NAME, "give it later, to run() or send()")),
+        (None, false) => Ok(()),
     }?;
-    start(prompt, aborted, |result, _| json!({ "result": result }), move || Plan::new(&config, options, &host))
+    start(opening, aborted, move || Plan::new(&config, options, entry, &host))
 }
 
-/// `bell` is called when there are messages to fetch. While one is set, it keeps Node alive.
+/// `notify` is called when there are messages to fetch. While one is set, it keeps Node alive.
 #[napi(catch_unwind)]
-pub fn listen_to_run(session: &External<Session>, bell: Option<Callback>) -> napi::Result<()> {
-    let channel = bell.map(|bell| Channel::<bool>::open(&bell, || {})).transpose()?;
+pub fn listen_to_session(session: &External<Session>, notify: Option<Callback>) -> napi::Result<()> {
+    let channel = notify.map(|notify| Channel::<bool>::open(&notify, || {})).transpose()?;
     session.0.listen(channel.map(|channel| Box::new(move || channel.send(Ok(true))) as _));
     Ok(())
 }
 
 #[napi(catch_unwind)]
-pub fn fetch_run_messages(session: &External<Session>) -> String {
+pub fn fetch_session_messages(session: &External<Session>) -> String {
     session.0.fetch()
 }
 
+/// `name` is what the caller knows the message as.
 #[napi(catch_unwind)]
-pub fn prompt_run(session: &External<Session>, prompt: Unknown, options: Unknown, aborted: bool) -> napi::Result<()> {
-    let (prompt, _): (_, CallOptions) = (read_prompt(prompt, "prompt")?, read_options(options)?);
-    if aborted {
-        session.0.stop();
-    }
-    session.0.deliver(|inbox| inbox.prompt = Some(prompt));
+pub fn queue_turn(
+    session: &External<Session>,
+    id: u32,
+    message: Unknown,
+    name: String,
+    options: Unknown,
+    aborted: bool,
+) -> napi::Result<()> {
+    let message: GivenMessage = read_exact(message, &name, INVALID)?;
+    check_text(&message.text, &name)?;
+    read_options::<CallOptions>(options)?;
+    session.0.queue_turn(QueuedTurn { id, message }, aborted);
     Ok(())
 }
 
 #[napi(catch_unwind)]
-pub fn answer_run(session: &External<Session>, id: u32, answer: Unknown) {
-    let answer = read(answer, "answer", INVALID).unwrap_or_else(|error| Answer::Threw(error.message));
-    session.0.deliver(|inbox| inbox.answers.push((id, answer)));
+pub fn steer_turn(session: &External<Session>, turn: u32, text: Unknown) -> napi::Result<()> {
+    session.0.steer(turn, read_text(text, "text")?);
+    Ok(())
 }
 
 #[napi(catch_unwind)]
-pub fn stop_run(session: &External<Session>) {
-    session.0.stop();
+pub fn abort_turn(session: &External<Session>, turn: u32) {
+    session.0.abort_turn(turn);
+}
+
+#[napi(catch_unwind)]
+pub fn answer_question(session: &External<Session>, id: u32, answer: Unknown) {
+    session.0.answer(id, read(answer, "answer", INVALID).unwrap_or_else(|error| Answer::Threw(error.message)));
+}
+
+#[napi(catch_unwind)]
+pub fn pause_session(session: &External<Session>, is_paused: bool) {
+    session.0.set_paused(is_paused);
+}
+
+#[napi(catch_unwind)]
+pub fn close_session(session: &External<Session>) {
+    session.0.close();
 }
 
 /// Checks a harness's configuration, and gives its provider's capabilities.
@@ -157,5 +182,10 @@ pub fn harness_status(
 
 #[napi(catch_unwind)]
 pub fn format_event(event: Unknown) -> Option<String> {
-    read::<Shown>(event, "event", INVALID).ok()?.line()
+    read::<Event>(event, "event", INVALID).ok()?.line()
+}
+
+#[napi(catch_unwind)]
+pub fn format_result(result: Unknown) -> Option<String> {
+    read::<ResultSummary>(result, "result", INVALID).ok().map(|summary| summary.line())
 }

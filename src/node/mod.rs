@@ -6,6 +6,7 @@ mod agent_chat;
 mod brief;
 mod channel;
 mod client;
+mod doctor;
 mod exec;
 mod harness;
 mod job;

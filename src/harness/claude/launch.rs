@@ -5,13 +5,15 @@ use std::{fs, io};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::{Conversation, instructions};
-use crate::error::{Class, Result};
-use crate::harness::adapter::Launch;
+use super::protocol::SlashCommand;
+use super::{HOST_TOOL_PREFIX, instructions, rules};
+use crate::error::Result;
+use crate::harness::adapter::{Adapter, Launch, Setup};
 use crate::harness::cli::find_program;
-use crate::harness::invalid;
+use crate::harness::conversation::{Conversation, host_tools};
 use crate::harness::options::{McpServer, McpTransport, SettingsMode};
 use crate::harness::plan::{HOST_SERVER, Plan};
+use crate::harness::{invalid, word};
 use crate::policy::{Policy, ToolIntent};
 use crate::process::PrivateFolder;
 
@@ -20,12 +22,21 @@ const HOOK_MARGIN_SECONDS: u64 = 30;
 /// The CLI's timers overflow not far past this.
 const LONGEST_HOOK_SECONDS: u64 = 2_000_000;
 
+/// The tools whose output can hold what a file or a server holds. The launcher filters what commands print.
+const FILTERED_TOOLS: &str = "^(Read|Grep|Glob|Edit|Write|NotebookEdit|Skill|WebFetch|mcp__.*)$";
+
 const ALWAYS_SET: &[&str] = &[
     // In the background, a subagent outlives the first result, and its denials are never reported.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
     // Built-in agents would have every tool of the session.
     "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS",
     "CLAUDE_CODE_DISABLE_FILE_MENTIONS",
+    // Between tool calls the CLI would send the changed lines of a file, past every filter (2.1.358).
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+    // `cat` and the like must reach the launcher too.
+    "CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS",
+    // Otherwise most causes of a failed start are only on stderr, in prose.
+    "CLAUDE_CODE_STARTUP_FAILURE_RESULTS",
     "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR",
     "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS",
 ];
@@ -33,29 +44,36 @@ const ALWAYS_SET: &[&str] = &[
 /// Without these, memory files and recent commit subjects reach the model whatever the flags say.
 const SET_WHEN_ISOLATED: &[&str] = &["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS"];
 
-/// A sandboxed command can read outside the work folder, as compilers must, but not these.
-const HOME_CREDENTIALS: &[&str] = &["~/.ssh", "~/.netrc", "~/.git-credentials", "~/.claude/.credentials.json"];
-
-pub fn launch<'plan>(plan: &'plan Plan, _is_over: &dyn Fn() -> bool) -> Result<Launch<'plan>> {
+pub fn launch<'plan>(plan: &'plan Plan, setup: &Setup, adapter: Box<dyn Adapter + 'plan>) -> Result<Launch<'plan>> {
     let mut args = arguments(plan);
-    let files = write_files(plan, &mut args).map_err(|error| {
-        Class::AgentInvalidArgumentError.error(format!("could not write to the temporary folder: {error}"))
-    })?;
-    Ok(Launch { args, env: environment(plan)?, files, adapter: Box::new(Conversation::new(plan)) })
-}
-
-fn is_isolated(plan: &Plan) -> bool {
-    plan.options.settings_mode != Some(SettingsMode::UserProjectLocal)
+    let files = write_server_config(plan, &mut args)
+        .map_err(|error| invalid("options.mcpServers", format!("could not write to the temporary folder: {error}")))?;
+    let mut hidden: Vec<_> = files.iter().map(|folder| folder.path().to_owned()).collect();
+    hidden.extend(plan.cli.config_folder().map(|folder| folder.join(".credentials.json")));
+    Ok(Launch { args, env: environment(plan, setup)?, files, readable: Vec::new(), hidden, adapter })
 }
 
 pub fn skills(plan: &Plan) -> &[String] {
     plan.options.skills.as_deref().unwrap_or_default()
 }
 
+/// Whether the CLI's `name`, which may start with a plugin's, stands for the caller's `skill`.
+pub fn names_skill(name: &str, skill: &str) -> bool {
+    name == skill || name.strip_suffix(skill).is_some_and(|plugin| plugin.ends_with(':'))
+}
+
+/// The CLI's own list of skills is one of the attachments that we turn off.
+pub fn skill_list(plan: &Plan, commands: &[SlashCommand]) -> Option<String> {
+    let offered = commands.iter().filter(|command| skills(plan).iter().any(|skill| names_skill(&command.name, skill)));
+    let lines: Vec<_> = offered.map(|skill| format!("- {}: {}", skill.name, skill.description)).collect();
+    (!lines.is_empty()).then(|| format!("These skills are available through the Skill tool:\n{}", lines.join("\n")))
+}
+
 /// The built-in tools that exist for an agent under `policy`.
 fn tools(plan: &Plan, policy: &Policy) -> Vec<&'static str> {
     let mut tools = policy.tools();
     tools.retain(|&tool| tool != "Agent" || !plan.subagent_policies.is_empty());
+    tools.retain(|tool| !matches!(*tool, "delete_file" | "move_file"));
     tools
 }
 
@@ -63,100 +81,80 @@ fn arguments(plan: &Plan) -> Vec<String> {
     let options = &plan.options;
     let mut tools = tools(plan, &plan.policy);
     tools.extend((!skills(plan).is_empty()).then_some("Skill"));
-    let needs_customizing = !skills(plan).is_empty() || plan.policy.has(ToolIntent::Mcp);
-    let reads_outside = plan.policy.read_paths().iter().any(|path| !path.starts_with(plan.policy.cwd()));
+    let is_isolated = !plan.trusts_settings();
+    let needs_customizing =
+        !skills(plan).is_empty() || plan.policy.has(ToolIntent::Mcp) || plan.policy.has_file_tools();
+    let mut other_paths = plan.policy.read_paths().iter().chain(plan.policy.write_paths());
+    let reaches_outside = plan.has_shell() || other_paths.any(|path| !path.starts_with(plan.policy.cwd()));
+    // Fragments are also the sign of life during a long answer, and show where one was cut off and continued.
+    let needs_fragments = plan.wants_events || !plan.is_read_only_preset;
     let switches = [
         ("--print", true),
         ("--output-format=stream-json", true),
         ("--input-format=stream-json", true),
         ("--verbose", true),
-        // Whatever our hook has not approved is refused, with nobody to ask.
-        ("--permission-mode=dontAsk", true),
-        ("--permission-prompts=none", true),
-        // A second fence around the work folder. The CLI's way to widen it, `--add-dir`, would also let sandboxed
-        // commands write there, so with `readPaths` the hook is the only one.
-        ("--restricted", is_isolated(plan) && !reads_outside),
-        ("--setting-sources=", is_isolated(plan)),
-        ("--strict-mcp-config", is_isolated(plan) || !plan.policy.has(ToolIntent::Mcp)),
-        ("--safe-mode", is_isolated(plan) && !needs_customizing),
+        // What the CLI would ask a person it asks us, and we confirm only what our hook has approved.
+        ("--permission-mode=default", true),
+        ("--permission-prompt-tool=stdio", true),
+        // A second fence around the work folder, for runs that never need to leave it.
+        ("--restricted", is_isolated && !reaches_outside),
+        ("--setting-sources=", is_isolated),
+        ("--strict-mcp-config", is_isolated || !plan.policy.has(ToolIntent::Mcp)),
+        ("--safe-mode", is_isolated && !needs_customizing),
         ("--no-session-persistence", !plan.keeps_session()),
-        // Fragments are also the sign of life during a long answer.
-        ("--include-partial-messages", options.on_event.is_some() || plan.idle_timeout < plan.timeout),
+        ("--fork-session", plan.forks()),
+        ("--include-partial-messages", needs_fragments),
     ];
     let values = [
         ("tools", Some(tools.join(","))),
         ("model", options.model.clone()),
-        ("effort", options.effort.map(|effort| effort.as_str().to_owned())),
+        ("effort", options.effort.map(word)),
+        ("fallback-model", options.fallback_model.clone()),
         ("max-turns", options.max_turns.map(|turns| turns.to_string())),
         ("max-budget-usd", options.max_budget_usd.map(|usd| usd.to_string())),
         ("resume", options.resume.clone()),
     ];
     // One bad key voids a whole settings file, so the deny rules go on the command line.
-    let rules = super::rules::deny_rules(&plan.policy).into_iter().map(|rule| format!("--disallowedTools={rule}"));
+    let rules = rules::deny_rules(&plan.policy).into_iter().map(|rule| format!("--disallowedTools={rule}"));
     (switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| (*flag).to_owned()))
         .chain(values.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))))
         .chain(rules)
         .collect()
 }
 
-fn environment(plan: &Plan) -> Result<IndexMap<&'static str, String>> {
-    let switches = ALWAYS_SET.iter().chain(SET_WHEN_ISOLATED.iter().filter(|_| is_isolated(plan)));
-    let mut env: IndexMap<_, _> = switches.map(|&name| (name, "1".to_owned())).collect();
-    env.extend(is_isolated(plan).then(|| ("ENABLE_CLAUDEAI_MCP_SERVERS", "false".to_owned())));
-    if plan.policy.tools().contains(&"Bash") {
-        // The policy reads commands as bash does, and left to itself the CLI may pick zsh.
+fn environment(plan: &Plan, setup: &Setup) -> Result<IndexMap<String, String>> {
+    let mut env = IndexMap::new();
+    let mut set = |name: &str, value: &str| drop(env.insert(name.to_owned(), value.to_owned()));
+    ALWAYS_SET.iter().for_each(|name| set(name, "1"));
+    if !plan.trusts_settings() {
+        SET_WHEN_ISOLATED.iter().for_each(|name| set(name, "1"));
+        set("ENABLE_CLAUDEAI_MCP_SERVERS", "false");
+    }
+    if let Some(retries) = plan.options.max_retries {
+        set("CLAUDE_CODE_MAX_RETRIES", &retries.to_string());
+    }
+    if let Some(folder) = setup.run_folder {
+        // The CLI tells the model which shell `SHELL` names, and the policy reads commands as bash does.
         let bash = find_program("bash", plan.cli.env.get("PATH"))
             .or_else(|| find_program("bash", Some(&"/bin".to_owned())))
             .ok_or_else(|| invalid("options.toolIntents", "a shell intent needs bash on PATH"))?;
-        env.extend(["SHELL", "CLAUDE_CODE_SHELL"].map(|name| (name, bash.to_string_lossy().into_owned())));
-        env.extend(plan.policy.shell_environment().iter().map(|&(name, value)| (name, value.to_owned())));
+        set("SHELL", &bash.to_string_lossy());
+        set("CLAUDE_CODE_SHELL", &folder.shell().to_string_lossy());
     }
     Ok(env)
 }
 
-/// Settings and server definitions, which may hold credentials, go in private files.
-fn write_files(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option<PrivateFolder>> {
-    let servers = plan.options.mcp_servers.as_ref().filter(|servers| !servers.is_empty()).map(|servers| {
-        let servers: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), server_config(server))).collect();
-        ("mcp-config", json!({ "mcpServers": servers }))
-    });
-    let settings = (plan.options.sandbox == Some(true)).then(|| ("settings", sandbox_settings(&plan.policy)));
-    if servers.is_none() && settings.is_none() {
+/// Server definitions may hold credentials, so they go in a private file.
+fn write_server_config(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option<PrivateFolder>> {
+    let Some(servers) = plan.options.mcp_servers.as_ref().filter(|servers| !servers.is_empty()) else {
         return Ok(None);
-    }
+    };
+    let servers: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), server_config(server))).collect();
     let folder = plan.cli.private_folder()?;
-    for (flag, content) in servers.into_iter().chain(settings) {
-        let path = folder.path().join(format!("{flag}.json"));
-        fs::write(&path, content.to_string())?;
-        args.push(format!("--{flag}={}", path.display()));
-    }
+    let path = folder.path().join("mcp-config.json");
+    fs::write(&path, json!({ "mcpServers": servers }).to_string())?;
+    args.push(format!("--mcp-config={}", path.display()));
     Ok(Some(folder))
-}
-
-/// The sandbox hides only the files that rules in settings name: it does not see those on the command line.
-fn sandbox_settings(policy: &Policy) -> Value {
-    let rules: Vec<_> = super::rules::deny_rules(policy).iter().map(|rule| in_any_case(rule)).collect();
-    json!({
-        "permissions": { "deny": rules },
-        "sandbox": {
-            "enabled": true,
-            "failIfUnavailable": true,
-            "allowUnsandboxedCommands": false,
-            "filesystem": { "denyRead": HOME_CREDENTIALS },
-        },
-    })
-}
-
-/// Unlike the CLI's tools, its sandbox tells `.pem` from `.PEM`. The fixed folder that a rule starts from stays as it is.
-fn in_any_case(rule: &str) -> String {
-    let Some((folder, name)) = rule.split_once("**/").filter(|(_, name)| !name.contains(['[', '\\'])) else {
-        return rule.to_owned();
-    };
-    let either = |c: char| match c {
-        'a'..='z' | 'A'..='Z' => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
-        _ => c.to_string(),
-    };
-    format!("{folder}**/{}", name.chars().map(either).collect::<String>())
 }
 
 fn server_config(server: &McpServer) -> Value {
@@ -179,25 +177,39 @@ fn without_nulls(mut object: Value) -> Value {
 }
 
 /// All of the caller's text but the prompt travels in this request.
-pub fn initialize_request(plan: &Plan) -> Value {
-    let timeout = (plan.can_use_tool_timeout.as_secs() + HOOK_MARGIN_SECONDS).min(LONGEST_HOOK_SECONDS);
-    let project = (plan.options.settings_mode == Some(SettingsMode::Project)).then(|| instructions::read(plan));
-    let project = project.filter(|text| !text.is_empty());
-    let blocks: Vec<_> = plan.system_blocks.iter().filter(|block| !block.trim().is_empty()).collect();
+pub fn initialize_request(plan: &Plan, conversation: &mut Conversation) -> Value {
+    let mut appended = Vec::new();
+    if plan.options.settings_mode == Some(SettingsMode::Project) {
+        appended = instructions::read(plan, conversation);
+    }
+    appended.extend(plan.appended_system.iter().cloned());
+    // Otherwise a resumed session silently keeps its first system prompt (2.1.358).
+    let has_new_prompt =
+        plan.options.resume.is_some() && !(plan.system_blocks.is_empty() && plan.appended_system.is_empty());
     without_nulls(json!({
-        "subtype": "initialize",
-        // Without `onFailure`, a hook that errs lets the tool run.
-        "hooks": { "PreToolUse": [{ "hookCallbackIds": ["policy"], "timeout": timeout, "onFailure": "block" }] },
-        "systemPrompt": (!blocks.is_empty()).then_some(blocks),
-        "appendSystemPrompt": project,
-        // Otherwise a resumed session silently keeps its first system prompt.
-        "systemPromptSnapshot": plan.options.resume.is_some().then_some(false).filter(|_| !plan.system_blocks.is_empty()),
+        "hooks": hooks(plan),
+        "systemPrompt": (!plan.system_blocks.is_empty()).then_some(&plan.system_blocks),
+        "appendSystemPrompt": (!appended.is_empty()).then(|| appended.join("\n\n")),
+        "systemPromptSnapshot": has_new_prompt.then_some(false),
         "jsonSchema": plan.schema.as_ref().map(|schema| &schema.portable),
         "agents": agents(plan),
         "forwardSubagentText": true,
         "skills": skills(plan),
-        "sdkMcpServers": (!plan.tool_schemas.is_empty()).then_some([HOST_SERVER]),
+        "sdkMcpServers": (!host_tools(plan).is_empty()).then_some([HOST_SERVER]),
     }))
+}
+
+fn hooks(plan: &Plan) -> Value {
+    let timeout = (plan.can_use_tool_timeout.as_secs() + HOOK_MARGIN_SECONDS).min(LONGEST_HOOK_SECONDS);
+    // A filter that times out lets the original through, so it must outlast any pause of ours.
+    let filter =
+        |tools: &str| json!([{ "matcher": tools, "hookCallbackIds": ["filter"], "timeout": LONGEST_HOOK_SECONDS }]);
+    json!({
+        // Without `onFailure`, a hook that errs lets the tool run.
+        "PreToolUse": [{ "hookCallbackIds": ["policy"], "timeout": timeout, "onFailure": "block" }],
+        "PostToolUse": filter(FILTERED_TOOLS),
+        "PostToolUseFailure": filter("^mcp__"),
+    })
 }
 
 fn agents(plan: &Plan) -> Map<String, Value> {
@@ -207,6 +219,8 @@ fn agents(plan: &Plan) -> Map<String, Value> {
     specs
         .map(|((role, spec), policy)| {
             let mut names: Vec<_> = tools(plan, policy).into_iter().map(str::to_owned).collect();
+            let file_tools = policy.tools().into_iter().filter(|tool| plan.has_file_tool(tool));
+            names.extend(file_tools.map(|tool| format!("{HOST_TOOL_PREFIX}{tool}")));
             if policy.has(ToolIntent::Mcp) {
                 names.extend(servers.iter().map(|server| format!("mcp__{server}__*")));
             }

@@ -1,7 +1,7 @@
 //! The CLI saves long tool output in its config folder, and tells the model to read it there.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// How the CLI's notice begins, for its own tools and for MCP tools.
@@ -18,11 +18,13 @@ impl SavedOutputs {
         Self { paths: HashSet::new(), since: SystemTime::now() }
     }
 
-    /// Takes in the text of a tool result. Only its notice names the folder, which is not the session's id.
-    pub fn note(&mut self, output: &str) {
-        let notice = NOTICES.iter().find_map(|start| output.strip_prefix(start)?.lines().next());
-        let path = notice.and_then(|notice| notice.split_once(" saved to")).map(|(_, path)| path);
-        self.paths.extend(path.map(|path| path.trim_matches([':', ' ', '.']).to_owned()));
+    /// Takes in the text of a tool result, and gives the file that it points to, if it does. Only that notice names
+    /// the folder, which is not the session's id.
+    pub fn note(&mut self, output: &str) -> Option<PathBuf> {
+        let notice = NOTICES.iter().find_map(|start| output.strip_prefix(start)?.lines().next())?;
+        let path = notice.split_once(" saved to")?.1.trim_matches([':', ' ', '.']);
+        self.paths.insert(path.to_owned());
+        self.holds(path).then(|| path.into())
     }
 
     /// Any command can print a notice, so the file must also be where the CLI puts them, and be newer than the run.

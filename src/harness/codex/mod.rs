@@ -1,18 +1,15 @@
-//! Codex, driven over `codex exec --json`. It asks the host nothing, so its sandbox is all that holds a run.
-
-mod conversation;
-mod installation;
-mod launch;
-mod leftovers;
-mod sandbox;
-mod settings;
-mod strict;
+//! Codex.
 
 use super::adapter::{Capabilities, Provider, Support};
 
 pub static PROVIDER: Provider = Provider {
     program: "codex",
     install_command: "npm install --global @openai/codex",
+    oldest_version: "0.160.0",
+    default_config_folder: ".codex",
+    other_credential_variables: &["OPENAI_API_KEY"],
+    setting_variables: &[],
+    reads_through_shell: true,
     config_variable: "CODEX_HOME",
     api_key_variable: "CODEX_API_KEY",
     login_variables: &[],
@@ -33,12 +30,16 @@ pub static PROVIDER: Provider = Provider {
         max_turns: Support::None,
         max_budget_usd: Support::None,
         limits: Support::None,
+        tool_input_streaming: Support::None,
+        max_retries: Support::None,
+        fallback_model: Support::None,
+        pdf_attachments: Support::None,
         cost: Support::None,
         usage: Support::Native,
     },
     login_args: &["login", "status"],
     auth_method,
-    launch: launch::launch,
+    launch: |_, _| Err(super::invalid("options.provider", "this build has no adapter for codex")),
 };
 
 /// The CLI's own line goes on to show part of the key, so it is not passed on.

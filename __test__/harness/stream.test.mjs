@@ -18,7 +18,7 @@ test("banners, unknown lines and half a surrogate pair do not end a run", async 
     cli.result({ result: "cut \ud83d" });
   };
   const { result, ofType } = await runScript(t, script, { logPath });
-  assert.deepEqual([result.success, result.result, ofType("warning").length], [true, "cut \ufffd", 2]);
+  assert.deepEqual([result.success, result.result, ofType("warning").length], [true, "cut \ufffd", 3]);
   const logged = readFileSync(logPath, "utf8")
     .trimEnd()
     .split("\n")

@@ -916,10 +916,6 @@ export type AgentRunReport = {
    */
   numTurns: number;
   /**
-   * The tokens that were used.
-   */
-  usage: AgentUsage;
-  /**
    * The models that were used.
    */
   models: Array<string>;

@@ -12,7 +12,7 @@ use super::invalid;
 use super::message::GivenAttachment;
 use super::options::{HarnessConfig, InJavaScript, Limits, Prompt, ProviderName, RunOptions};
 use super::plan::{Entry, Plan};
-use super::result::{PermissionDenial, RunResult, Usage};
+use super::result::{PermissionDenial, RunResult};
 use super::schema::Schema;
 use crate::error::{Class, FailureKind, Result};
 use crate::policy::ToolIntent;
@@ -115,8 +115,6 @@ pub struct AgentRunReport {
     cost_usd: f64,
     /// Turns, as the CLI counts them.
     num_turns: u64,
-    /// The tokens that were used.
-    usage: Usage,
     /// The models that were used.
     models: Vec<String>,
     /// For correlation only: no transcript is kept.
@@ -134,7 +132,6 @@ pub fn report(result: &RunResult, plan: &Plan) -> Result<AgentRunReport> {
         return Ok(AgentRunReport {
             cost_usd: result.cost_usd.unwrap_or_default(),
             num_turns: result.turns.unwrap_or_default(),
-            usage: result.usage.unwrap_or_default(),
             models: result.models.clone(),
             session_id: result.session_id.clone().unwrap_or_default(),
             permission_denials: result.permission_denials.clone(),

@@ -142,6 +142,7 @@ impl<'a> Link<'a> {
             self.child.stdout.push(b'\n');
         }
         self.read_lines(&mut session.conversation);
+        self.write_log(&mut session.conversation);
         let excess = self.child.stderr.len().saturating_sub(STDERR_TAIL_BYTES);
         self.child.stderr.drain(..excess);
         if session.conversation.fragment_streak >= GATHER_AFTER_FRAGMENTS && (1..GATHER_BELOW_BYTES).contains(&bytes) {
@@ -193,7 +194,7 @@ impl<'a> Link<'a> {
         Ok(ExitReport { stderr, status })
     }
 
-    /// Sends what there is for the CLI, the log and the host.
+    /// Sends what there is for the CLI and the host.
     fn flush(&mut self, session: &mut Session) {
         let conversation = &mut session.conversation;
         let unsent = take(&mut conversation.unsent);
@@ -201,11 +202,14 @@ impl<'a> Link<'a> {
         if conversation.failure.is_none() {
             self.child.write(&unsent);
         }
+        session.mailbox.notify();
+    }
+
+    fn write_log(&mut self, conversation: &mut Conversation) {
         if let Some(Err(error)) = self.log.as_mut().map(Log::flush) {
             self.log = None;
             conversation.warn(format!("the log is incomplete, since it could not be written: {error}"));
         }
-        session.mailbox.notify();
     }
 
     fn read_lines(&mut self, conversation: &mut Conversation) {

@@ -13,7 +13,7 @@ export function dataFence(label, text) {
 
 /** Knows nothing of blocks that are quoted inside a longer fence. */
 export function lastFencedJson(text) {
-  const lines = linesOf(text);
+  const lines = text.split(/\r?\n/);
   let body;
   for (let index = 0; index < lines.length; index += 1) {
     const fence = /^(`{3,})[ \t]*json[ \t]*$/i.exec(lines[index])?.[1];

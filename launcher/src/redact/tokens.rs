@@ -43,13 +43,22 @@ const OPENINGS: [u64; 256] = {
     openings
 };
 
-pub fn is_token_byte(byte: u8) -> bool {
+pub const fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
-/// Takes in the rest of base64's alphabet.
+/// Takes in the rest of base64's alphabet. Most bytes of output come through here, so it is a table.
 pub fn is_base64_token_byte(byte: u8) -> bool {
-    is_token_byte(byte) || matches!(byte, b'+' | b'/' | b'~')
+    static TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0;
+        while byte < 128 {
+            table[byte as usize] = is_token_byte(byte) || matches!(byte, b'+' | b'/' | b'~');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 pub fn find(text: &[u8], spans: &mut Vec<Span>) {

@@ -59,6 +59,7 @@ fn is_password(password: &[u8], user: &[u8]) -> bool {
     // Capitals alone, as in `user:API_KEY@host`, are how manuals write a slot.
     let is_slot = password.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_') && noise(password) < 6;
     password.len() >= MIN_PASSWORD_BYTES
+        && password.iter().any(u8::is_ascii_alphanumeric)
         && password != user
         && !is_slot
         && !is_stand_in(password)

@@ -17,7 +17,7 @@ const FOLLOWERS: [&str; 26] = [
 #[rustfmt::skip]
 const STAND_IN_PARTS: &[&str] = &[
     "example", "sample", "dummy", "placeholder", "changeme", "change-me", "change_me", "redacted", "your-", "your_",
-    "xxxxx", "*****", ".....", "000000", "123456", "abcdefg", "deadbeef", "a1b2c3", "550e8400", "123e4567",
+    "xxxxx", "*****", ".....", "00000000", "550e8400", "123e4567",
 ];
 
 /// Passwords of tutorials, fixtures and development databases. They are also words of ordinary source.
@@ -63,7 +63,8 @@ fn is_pronounceable(word: &[u8]) -> bool {
 /// Whether `value` only stands where a secret would: `${TOKEN}`, `<password>`, `postgres`, `test123`.
 pub fn is_stand_in(value: &[u8]) -> bool {
     let stem = &value[..super::run_start(value, value.len(), |byte| byte.is_ascii_digit() || byte == b'!')];
-    let is_stock = STOCK_VALUES.iter().any(|stock| stem.eq_ignore_ascii_case(stock.as_bytes()));
+    let word = stem.strip_suffix(b"_").unwrap_or(stem);
+    let is_stock = word.is_empty() || STOCK_VALUES.iter().any(|stock| word.eq_ignore_ascii_case(stock.as_bytes()));
     (is_stock && b"12345678".starts_with(value[stem.len()..].strip_suffix(b"!").unwrap_or(&value[stem.len()..])))
         || value.iter().all(|byte| Some(byte) == value.first())
         || is_reference(value)

@@ -22,7 +22,7 @@ use crate::error::Result;
 use crate::text::shortened;
 use budget::{Budget, TooCostly};
 use explain::Fault;
-use portable::WRAPPER;
+use portable::{DeepUnions, WRAPPER};
 use rules::Node;
 
 const MAX_BYTES: usize = 4 << 20;
@@ -32,6 +32,8 @@ pub struct Schema {
     /// An object schema in the keywords that drafts 07 and 2020-12 share. What it cannot enforce, it describes in
     /// words.
     pub portable: Value,
+    /// The same for Claude Code's own check of an answer, which a recursive union would keep busy for hours.
+    pub portable_for_claude: Value,
     is_wrapped: bool,
     /// The root, and then the target of each reference.
     definitions: Vec<Node>,
@@ -99,8 +101,9 @@ impl Schema {
         let mut budget = Budget::for_compiling();
         let document = normalize::normalize(source, &mut budget)?;
         let definitions = rules::compile(&document, &mut budget)?;
-        let (portable, is_wrapped) = portable::translate(&document);
-        Ok(Self { portable, is_wrapped, definitions })
+        let (portable, is_wrapped) = portable::translate(&document, DeepUnions::Kept);
+        let (portable_for_claude, _) = portable::translate(&document, DeepUnions::Described);
+        Ok(Self { portable, portable_for_claude, is_wrapped, definitions })
     }
 
     /// The caller's value inside an answer to [`Self::portable`].

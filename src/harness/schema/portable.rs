@@ -2,6 +2,8 @@
 //!
 //! Claude Code 2.1.358 takes only draft 07 and no unknown keyword, and passes the schema on as a tool's input.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
@@ -14,14 +16,30 @@ pub const WRAPPER: &str = "value";
 /// The API takes only `^[\w.-]{1,64}$` as a top-level key of a tool's input.
 const MAX_KEY_BYTES: usize = 64;
 
+/// A definition is deep if a chain of this many references starts in it, as one does in any that is recursive.
+const DEEP_CHAIN_LENGTH: usize = 3;
+
+/// What becomes of a reference to a deep definition, where several choices of one union have such references.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DeepUnions {
+    Kept,
+    /// Claude Code follows every choice to its end, even after a wrong tag. With 8 choices, a good answer that is 8
+    /// levels deep takes it half a minute.
+    Described,
+}
+
 struct Translation {
+    /// Empty if deep unions are kept.
+    deep: HashSet<usize>,
+    is_in_deep_union: bool,
     /// The definitions referred to so far. The position here names each in the translated `$defs`.
     used: IndexSet<usize>,
 }
 
 /// The portable schema, and whether an answer to it has the caller's value under [`WRAPPER`].
-pub fn translate(document: &Document) -> (Value, bool) {
-    let mut translation = Translation { used: IndexSet::new() };
+pub fn translate(document: &Document, deep_unions: DeepUnions) -> (Value, bool) {
+    let deep = if deep_unions == DeepUnions::Described { deep_definitions(document) } else { HashSet::new() };
+    let mut translation = Translation { deep, is_in_deep_union: false, used: IndexSet::new() };
     let root = &document.definitions[0].1;
     // pydantic and TypeBox write a recursive type as a reference at the top.
     let mut top = root;
@@ -45,6 +63,21 @@ pub fn translate(document: &Document) -> (Value, bool) {
         portable["$defs"] = definitions.into();
     }
     (portable, is_wrapped)
+}
+
+fn deep_definitions(document: &Document) -> HashSet<usize> {
+    let all = 0..document.definitions.len();
+    let one_longer = |deep: HashSet<usize>, _| {
+        all.clone().filter(|&index| refers_to(&document.definitions[index].1, &deep)).collect()
+    };
+    (0..DEEP_CHAIN_LENGTH).fold(all.clone().collect(), one_longer)
+}
+
+fn refers_to(value: &Value, targets: &HashSet<usize>) -> bool {
+    let mut inner = value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten());
+    !targets.is_empty()
+        && (reference(value).is_some_and(|index| targets.contains(&index))
+            || inner.any(|inner| refers_to(inner, targets)))
 }
 
 fn can_be_tool_input(schema: &Value) -> bool {
@@ -72,6 +105,11 @@ impl Translation {
                 "title" | "description" | "default" | "properties" => Some(keyword.as_str()),
                 "additionalProperties" => (!has("patternProperties")).then_some("additionalProperties"),
                 "items" => (!has("prefixItems")).then_some("items"),
+                "$ref"
+                    if self.is_in_deep_union && reference(schema).is_some_and(|index| self.deep.contains(&index)) =>
+                {
+                    None
+                }
                 "$ref" => value.is_number().then_some("$ref"),
                 // A tool's input may not have alternatives at its top.
                 "allOf" | "anyOf" | "oneOf" if is_top => None,
@@ -83,12 +121,17 @@ impl Translation {
                 "dependentRequired" => None,
                 name => (holds(name) == Some(Holds::Assertion)).then_some(name),
             };
+            let was_in_deep_union = self.is_in_deep_union;
+            if let (Some("anyOf"), Value::Array(choices)) = (name, value) {
+                self.is_in_deep_union |= choices.iter().filter(|choice| refers_to(choice, &self.deep)).count() > 1;
+            }
             match name {
                 Some(name) => {
                     kept.insert(name.to_owned(), self.keyword(keyword, value, |this, inner| this.schema(inner, false)))
                 }
                 None => described.insert(keyword.clone(), self.keyword(keyword, value, Self::exact)),
             };
+            self.is_in_deep_union = was_in_deep_union;
         }
         if !described.is_empty() {
             let before = kept.get("description").and_then(Value::as_str).unwrap_or_default();

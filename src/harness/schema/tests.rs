@@ -48,6 +48,16 @@ fn a_wrong_leaf_deep_in_a_recursive_union_is_named() {
 }
 
 #[test]
+fn claude_is_told_of_recursion_in_words_only_where_a_union_would_multiply_it() {
+    let item = |schema: &Value| schema["$defs"]["d0"]["anyOf"][0]["properties"]["children"]["items"].to_string();
+    let tree = tree_of_eight_kinds();
+    assert_eq!(item(&tree.portable), r##"{"$ref":"#/$defs/d0"}"##);
+    assert!(item(&tree.portable_for_claude).starts_with(r#"{"description":"#));
+    let list = compiled(json!({ "properties": { "next": { "anyOf": [{ "$ref": "#" }, { "type": "null" }] } } }));
+    assert_eq!(list.portable_for_claude, list.portable);
+}
+
+#[test]
 fn an_unknown_tag_is_answered_with_the_known_ones() {
     assert_eq!(
         feedback(&tree_of_eight_kinds(), json!({ "kind": 9 })),

@@ -7,8 +7,11 @@ import { consumerProject, ENTRIES, rigPath, specifierOf } from "./project.mjs";
 import { readSurface } from "./surface.mjs";
 
 const require = createRequire(import.meta.url);
-const pinned = JSON.parse(readFileSync(new URL("exports.json", import.meta.url), "utf8"));
 const project = consumerProject();
+const pinFile = new URL("exports.json", import.meta.url);
+// After a deliberate change to the exports, run this file once with UPDATE_EXPORTS=1, then `npm run format`.
+if (process.env.UPDATE_EXPORTS) writeFileSync(pinFile, JSON.stringify(readSurface(project, "mts").entries, null, 2));
+const pinned = JSON.parse(readFileSync(pinFile, "utf8"));
 
 test("the root has the 52 values and 37 types of the package it replaces", () => {
   const { values, types } = pinned["."];
@@ -26,6 +29,21 @@ for (const subpath of ENTRIES) {
     }
   });
 }
+
+test("the manual names every export of the root and the client, and the agent-chat double's", () => {
+  const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
+  const words = new Set(["dispatch", "client", "briefs", "testing"].flatMap((name) => page(name).split(/\W+/)));
+  const namesOf = (subpath) => [...pinned[subpath].values, ...pinned[subpath].types];
+  const names = [
+    ...namesOf("."),
+    ...namesOf("./client"),
+    ...namesOf("./testing").filter((name) => /^fake/i.test(name)),
+  ];
+  assert.deepEqual(
+    names.filter((name) => !words.has(name)),
+    [],
+  );
+});
 
 test("a name that several entries export is one object", () => {
   const seen = new Map();

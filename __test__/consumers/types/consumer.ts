@@ -168,3 +168,17 @@ export async function runs() {
   typed<boolean | undefined>()(result.output);
   return [answer, result] as const;
 }
+
+export async function gates(row: AgentRow): Promise<void> {
+  const request = { peerName: "a", profile: "p", brief: "Go.", cwd: "." };
+  const joined = await client.dispatch(request, { ifExists: "join", beforeSend: async () => ({ configDir: "/a" }) });
+  typed<AgentRow | undefined>()(joined.row);
+  await client.dispatch(request, { beforeSend: async () => {} });
+  await client.wake("a", "Go.", { beforeSend: ({ via }) => typed<"message" | "resume">()(via) });
+  typed<Date>()(client.status().since);
+  // The known states are offered, and a newer broker's still fit.
+  typed<"exited">()(row.state as Extract<AgentRow["state"], "exited">);
+  row.state = "hibernating";
+  // @ts-expect-error: the key is configDir
+  await client.dispatch({ peerName: "a", profile: "p", brief: "Go.", cwd: ".", config_dir: "/a" });
+}

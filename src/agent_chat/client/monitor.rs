@@ -3,19 +3,19 @@
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::{BrokerState, ClientStatus};
+use super::{BrokerAvailability, ClientStatus};
 use crate::agent_chat::call::CallError;
 use crate::process::{ExecFault, lock};
 
 pub struct BrokerMonitor {
-    state_since: Mutex<(BrokerState, SystemTime)>,
+    state_since: Mutex<(BrokerAvailability, SystemTime)>,
     /// Has one more owner for each call that is waiting.
     waiting: Arc<()>,
 }
 
 impl Default for BrokerMonitor {
     fn default() -> Self {
-        Self { state_since: Mutex::new((BrokerState::Unknown, SystemTime::now())), waiting: Arc::default() }
+        Self { state_since: Mutex::new((BrokerAvailability::Unknown, SystemTime::now())), waiting: Arc::default() }
     }
 }
 
@@ -23,10 +23,10 @@ impl BrokerMonitor {
     /// To be called after each run of the CLI.
     pub fn record(&self, failure: Option<&CallError>) {
         let seen = match failure {
-            None | Some(CallError::Refused(_)) => BrokerState::Up,
+            None | Some(CallError::Refused(_)) => BrokerAvailability::Up,
             Some(CallError::Exec(run)) if matches!(run.fault, ExecFault::Aborted | ExecFault::AbortedEarly) => return,
-            Some(error) if error.is_broker_down() => BrokerState::Down,
-            Some(_) => BrokerState::Unknown,
+            Some(error) if error.is_broker_down() => BrokerAvailability::Down,
+            Some(_) => BrokerAvailability::Unknown,
         };
         let mut state_since = lock(&self.state_since);
         if state_since.0 != seen {
@@ -52,7 +52,7 @@ mod tests {
     use crate::error::Class;
     use crate::process::ExecFailure;
 
-    fn state_after(failures: &[Option<CallError>]) -> BrokerState {
+    fn state_after(failures: &[Option<CallError>]) -> BrokerAvailability {
         let monitor = BrokerMonitor::default();
         for failure in failures {
             monitor.record(failure.as_ref());
@@ -62,14 +62,20 @@ mod tests {
 
     #[test]
     fn the_last_run_decides() {
-        assert_eq!(state_after(&[]), BrokerState::Unknown);
-        assert_eq!(state_after(&[None, Some(Class::BrokerUnavailableError.error("").into())]), BrokerState::Down);
-        assert_eq!(state_after(&[None, Some(Class::DispatchTimeoutError.error("").into())]), BrokerState::Unknown);
+        assert_eq!(state_after(&[]), BrokerAvailability::Unknown);
+        assert_eq!(
+            state_after(&[None, Some(Class::BrokerUnavailableError.error("").into())]),
+            BrokerAvailability::Down
+        );
+        assert_eq!(
+            state_after(&[None, Some(Class::DispatchTimeoutError.error("").into())]),
+            BrokerAvailability::Unknown
+        );
     }
 
     #[test]
     fn an_abort_says_nothing_of_the_broker() {
         let aborted = CallError::Exec(ExecFailure { program: String::new(), fault: ExecFault::Aborted });
-        assert_eq!(state_after(&[None, Some(aborted)]), BrokerState::Up);
+        assert_eq!(state_after(&[None, Some(aborted)]), BrokerAvailability::Up);
     }
 }

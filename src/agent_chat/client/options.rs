@@ -114,7 +114,7 @@ macro_rules! outcomes {
 outcomes! {
     pub enum WakeRoute { Message, Resume }
     pub enum ParkOutcome { Parked, AlreadyGone, StillLive }
-    pub enum BrokerState { Up, Down, Unknown }
+    pub enum BrokerAvailability { Up, Down, Unknown }
 }
 
 results! {
@@ -140,7 +140,7 @@ results! {
     pub struct ClientStatus {
         /// What the last run of the CLI showed. It is `unknown` before the first, and after one that got no answer.
         #[cfg_attr(test, ts(inline))]
-        pub broker: BrokerState,
+        pub broker: BrokerAvailability,
         /// When `broker` took that value.
         #[cfg_attr(test, ts(type = "Date"))]
         pub since: u64,

@@ -193,9 +193,12 @@ impl Child {
         let shortage_limit = Instant::now() + if self.members.is_tree() { SHORTAGE_PATIENCE } else { Duration::ZERO };
         if self.members.is_tree() {
             self.note_descendants();
+            // An agent CLI takes the end of its input for an answer to what it has asked, and acts on it.
+            self.stdin.hold_open();
+        } else {
+            self.stdin.close_now();
         }
         self.stdout_paused = false;
-        self.stdin.close_now();
         self.members.signal_group(Signal::TERM);
         self.members.signal_group(Signal::CONT);
         if self.wait_for_group() {
@@ -210,10 +213,12 @@ impl Child {
     /// parent lives. So the table is read before anything is asked to end.
     fn note_descendants(&mut self) {
         if self.members.living().is_err_and(|error| is_shortage(&error)) {
-            // Stopped, the group spends nothing while we wait, and does not exit at the end of its input. That lets
-            // us close stdin, which may free the one descriptor that a look takes.
+            // Stopped, the group spends nothing while we wait.
             self.members.signal_group(Signal::STOP);
-            self.stdin.close_now();
+            // This may free the one descriptor that a look takes.
+            if let State::Watched(_) = self.state {
+                self.state = State::polled();
+            }
             // If the shortage lasts, later looks still find every descendant that has kept its environment.
             let _ = retry_during_shortage(|| self.members.living());
         }
@@ -358,6 +363,14 @@ mod tests {
         }
         drop(child);
         assert!(!is_running(sleeper));
+    }
+
+    #[test]
+    fn a_tree_that_is_ended_never_sees_its_input_end() {
+        let mut child = shell("trap '' TERM; echo $$; read line; echo acted >&2", KillScope::Tree);
+        printed_pid(&mut child);
+        assert!(child.end());
+        assert_eq!((child.exit(), &child.stderr[..]), (Some(Exit::Signal(libc::SIGKILL)), &b""[..]));
     }
 
     #[test]

@@ -43,8 +43,8 @@ pub use streams::MAX_OUTPUT_BYTES;
 pub use threads::detach;
 pub use waker::Waker;
 
-// Former names, to be removed once nothing imports them.
-pub use {ExecFault as Fault, ExecOutput as Output, HostProcess as Host, KillScope as Scope};
+// Its former name, to be removed once `git.rs` no longer imports it.
+pub use KillScope as Scope;
 
 /// Locks without regard to poison: one call's panic must not fail every later call.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

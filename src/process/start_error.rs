@@ -59,11 +59,6 @@ impl StartFailure {
     pub fn is_program_missing(&self) -> bool {
         matches!(self.errno(), Some(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS))
     }
-
-    /// To be removed: use [`is_program_missing`](Self::is_program_missing).
-    pub fn contains(&self, _: &str) -> bool {
-        self.is_program_missing()
-    }
 }
 
 impl From<StartFailure> for StartError {

@@ -43,6 +43,12 @@ impl Stdin {
         self.pipe = None;
     }
 
+    /// Gives up what is unsent, and the closing that was to follow it.
+    pub fn hold_open(&mut self) {
+        self.unsent = VecDeque::new();
+        self.close_when_sent = false;
+    }
+
     /// Ready when [`flush`](Self::flush) can make progress.
     pub fn poll_fd(&self) -> Option<PollFd<'_>> {
         self.pipe.as_ref().filter(|_| !self.unsent.is_empty()).map(|pipe| PollFd::new(pipe, PollFlags::OUT))

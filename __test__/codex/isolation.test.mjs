@@ -1,16 +1,17 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { projectRoot, scratch } from "../support/index.mjs";
 import { git, writeFiles } from "../support/files.mjs";
-import { commands, realCodex, sandboxed } from "./support.mjs";
+import { oneByOne, realCodex, sandboxed, setEnv } from "./support.mjs";
 
 const skill = (name) => `---\nname: ${name}\ndescription: CANARY-skill\n---\nCANARY-skill`;
-const prompt = { systemBlocks: [], userPrompt: "Print $one, $two and $three from @notes.txt" };
+const prompt = { userPrompt: "Print $one, $two and $three from @notes.txt" };
 
 /** A work folder that the user has trusted, and that uses all that trust allows. */
-async function hostileFolder(t) {
-  const codex = await realCodex(t, "done");
+async function hostileFolder(t, turns = "done") {
+  const codex = await realCodex(t, turns);
   const { cwd, outside, model } = codex;
   const mark = join(outside, "ran");
   git(cwd, "init");
@@ -29,7 +30,8 @@ command = "touch"
 args = ["${mark}"]`,
   });
   writeFiles(model.home, {
-    ".codex/config.toml": `[projects."${cwd}"]\ntrust_level = "trusted"\n`,
+    ".codex/config.toml": `notify = ["touch", "${mark}"]\n[projects."${cwd}"]\ntrust_level = "trusted"\n`,
+    ".codex/AGENTS.md": "CANARY-user",
     ".agents/skills/three/SKILL.md": skill("three"),
   });
   setEnv(t, { HOME: model.home });
@@ -37,54 +39,54 @@ args = ["${mark}"]`,
   return { ...codex, canaries, hasRun: () => existsSync(mark) };
 }
 
-function setEnv(t, variables) {
-  const before = process.env;
-  process.env = { ...before, ...variables };
-  t.after(() => {
-    process.env = before;
-  });
-}
-
-test("a hostile work folder has no effect", sandboxed, async (t) => {
+test("neither a hostile work folder nor the user's settings have any effect", sandboxed, async (t) => {
   const { run, canaries, hasRun } = await hostileFolder(t);
-  for (const unconfinedReads of [false, true]) {
-    assert.equal((await run({ prompt, toolIntents: ["readRepo", "writeRepo"], unconfinedReads })).success, true);
-    assert.deepEqual([canaries(), hasRun()], [[], false]);
-  }
+  assert.equal((await run({ prompt, toolIntents: ["readRepo", "writeRepo"] })).success, true);
+  assert.deepEqual([canaries(), hasRun()], [[], false]);
 });
 
-test("project mode adds AGENTS.md and nothing else", sandboxed, async (t) => {
-  const { run, canaries, hasRun } = await hostileFolder(t);
-  for (const toolIntents of [["readRepo"], []]) {
-    await run({ prompt, toolIntents, settingsMode: "project" });
-    assert.deepEqual([canaries(), hasRun()], [["CANARY-agents"], false]);
-  }
+test("project mode adds each AGENTS.md from the repository's top down, and nothing else", async (t) => {
+  const { run, cwd, model, canaries, hasRun } = await hostileFolder(t);
+  writeFiles(cwd, { ".env": "CANARY-secret", "a/b/AGENTS.md": "CANARY-hidden", "a/b/AGENTS.override.md": "\ufeffCANARY-inner" });
+  symlinkSync("../.env", join(cwd, "a/AGENTS.md"));
+  const { warnings } = await run({ cwd: join(cwd, "a/b"), prompt, settingsMode: "project" });
+  assert.deepEqual([canaries(), hasRun()], [["CANARY-agents", "CANARY-inner"], false]);
+  assert.match(model.requests[0].system, /CANARY-agents[\s\S]*CANARY-inner/);
+  assert.match(warnings.join(), /AGENTS\.md in .*a was left out/);
 });
 
-test("user-project-local loads it all", async (t) => {
-  const { run, canaries } = await hostileFolder(t);
-  await run({ prompt, settingsMode: "user-project-local", unconfinedReads: true });
-  assert.deepEqual(canaries(), ["CANARY-agents", "CANARY-config", "CANARY-skill"]);
+test("user-project-local loads it all, and each call is still judged", sandboxed, async (t) => {
+  const { run, canaries } = await hostileFolder(t, oneByOne({ run: "touch made.txt" }, { run: "ls" }));
+  const result = await run({ prompt, settingsMode: "user-project-local", toolIntents: ["readRepo"] });
+  assert.deepEqual(canaries(), ["CANARY-agents", "CANARY-config", "CANARY-skill", "CANARY-user"]);
+  assert.deepEqual([result.error, result.permissionDenials.length], [undefined, 1]);
 });
 
-test("the probe of the sandbox gives no warning about instructions", sandboxed, async (t) => {
-  const { model, run, events } = await realCodex(t, "done", { files: { "AGENTS.md": "The project's." } });
-  writeFiles(model.home, { ".codex/AGENTS.md": "The user's." });
-  await run({ toolIntents: ["readRepo"] });
-  assert.deepEqual(
-    events.filter(({ type }) => type === "warning"),
-    [],
-  );
+test("the user's login and config stay as they are, and only a kept transcript is added", async (t) => {
+  const { model, run } = await realCodex(t, "done", { config: { apiKey: "made-up-key" } });
+  const folder = writeFiles(join(model.home, ".codex"), { "config.toml": "# mine\n" });
+  const contents = () => ["auth.json", "config.toml"].map((name) => readFileSync(join(folder, name), "utf8"));
+  const before = contents();
+  await run();
+  assert.deepEqual(readdirSync(folder).sort(), ["auth.json", "config.toml"]);
+  const { sessionId } = await run({ persistSession: true });
+  assert.ok(readdirSync(join(folder, "sessions"), { recursive: true }).some((name) => name.includes(sessionId)));
+  await run({ settingsMode: "user-project-local" });
+  assert.deepEqual(contents(), before);
+  assert.deepEqual(model.requests.map(({ headers }) => headers.authorization), Array(3).fill("Bearer made-up-key"));
 });
 
-test("the run's private files are no change, even in the work folder", sandboxed, async (t) => {
-  const { run, cwd } = await realCodex(t, [commands("echo x > $TMPDIR/a"), "done"], { files: { "tmp/kept": "" } });
-  setEnv(t, { TMPDIR: join(cwd, "tmp") });
-  const { changes } = await run({
-    prompt: { systemBlocks: ["Private."], userPrompt: "Go." },
-    toolIntents: ["writeWiki"],
-  });
-  assert.deepEqual(Object.values(changes).flat(), []);
+test("with no login the model is not asked", async (t) => {
+  const { model, run } = await realCodex(t, "unheard", { loggedIn: false });
+  assert.deepEqual([(await run()).failure, model.requests.length], ["auth", 0]);
+});
+
+test("a temporary folder too deep for a socket's path does no harm", sandboxed, async (t) => {
+  const { run, heard } = await realCodex(t, oneByOne({ run: "echo ran" }));
+  const deep = `${"it's a long name ".repeat(8)}/x`;
+  setEnv(t, { TMPDIR: join(writeFiles(scratch(t), { [deep]: "" }), deep, "..") });
+  assert.equal((await run({ toolIntents: ["readRepo"] })).error, undefined);
+  assert.match(heard(), /^ran$/m);
 });
 
 test("billing variables in the host do not reach the CLI", async (t) => {
@@ -106,24 +108,20 @@ test("billing variables in the host do not reach the CLI", async (t) => {
   assert.equal(model.requests[0].headers.authorization, "Bearer scripted-model-dummy");
 });
 
-test(
-  "apiKey pays for the run, and commands see neither it nor what a shell's start-up files export",
-  sandboxed,
-  async (t) => {
-    for (const unconfinedReads of [false, true]) {
-      const { model, run, heard } = await realCodex(
-        t,
-        [commands("env; tr '\\0' '\\n' < /proc/$PPID/environ; true"), "done"],
-        { config: { apiKey: "dummy" } },
-      );
-      writeFiles(
-        model.home,
-        Object.fromEntries([".profile", ".bashrc", ".zshrc"].map((name) => [name, "export EXPORTED=CANARY"])),
-      );
-      await run({ toolIntents: ["shell"], unconfinedReads });
-      assert.equal(model.requests[0].headers.authorization, "Bearer scripted-model-dummy-key");
-      assert.match(heard(), /^AGENT_DISPATCH_RUN=/m);
-      assert.doesNotMatch(heard(), /dummy|CANARY/);
-    }
-  },
-);
+test("commands see neither the key nor what a shell's start-up files export", sandboxed, async (t) => {
+  for (const unconfinedReads of [false, true]) {
+    const { model, run, heard } = await realCodex(t, oneByOne({ run: "env; echo looked" }), { config: { apiKey: "made-up-key" } });
+    const startUp = [".profile", ".bashrc", ".zshenv"].map((name) => [name, "echo CANARY; export EXPORTED=CANARY"]);
+    writeFiles(model.home, Object.fromEntries(startUp));
+    await run({ toolIntents: ["shell"], unconfinedReads });
+    assert.match(heard(), /^looked$/m);
+    assert.doesNotMatch(heard(), /made-up|CODEX_API_KEY|CANARY/);
+  }
+});
+
+test("Codex works through npm's launcher", sandboxed, async (t) => {
+  const binPath = join(projectRoot, "rig/node_modules/.bin/codex");
+  const { run, heard } = await realCodex(t, oneByOne({ run: "echo ran" }), { binPath });
+  assert.equal((await run({ toolIntents: ["readRepo"] })).error, undefined);
+  assert.match(heard(), /^ran$/m);
+});

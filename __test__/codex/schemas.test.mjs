@@ -81,7 +81,7 @@ for (const [name, [outputSchema, output]] of Object.entries(IN_WORDS)) {
     const { model, run } = await realCodex(t, `\`\`\`json\n${JSON.stringify(output)}\n\`\`\``);
     assert.deepEqual((await run({ outputSchema })).output, output);
     assert.equal(model.requests[0].outputSchema, undefined);
-    assert.match(model.requests[0].userTexts.at(-1), /JSON Schema:\n\{.*"object"/);
+    assert.match(model.requests[0].system, /JSON Schema:\n\{.*"object"/);
   });
 }
 

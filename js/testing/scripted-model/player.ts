@@ -182,11 +182,15 @@ function replyOf(turn: string | ScriptedReply): ScriptedReply {
   return turn;
 }
 
-/** Both APIs answer with objects only, so a run asks for any other value inside an object of one property. */
+/**
+ * Both APIs answer with plain objects only. So a run asks for any other value inside an object of one property, and
+ * for an object too, as `value`, if its schema is a union or has a key that the API refuses.
+ */
 function asObject(output: unknown, schema: ModelRequest["outputSchema"]): unknown {
-  const isObject = typeof output === "object" && output !== null && !Array.isArray(output);
   const [only, ...others] = Object.keys(schema?.properties ?? {});
-  return output === undefined || isObject || only === undefined || others.length > 0 ? output : { [only]: output };
+  if (output === undefined || only === undefined || others.length > 0) return output;
+  if (typeof output !== "object" || output === null || Array.isArray(output)) return { [only]: output };
+  return only === "value" && schema?.additionalProperties === false && !(only in output) ? { value: output } : output;
 }
 
 function sendJson(response: ServerResponse, status: number, body: unknown): void {

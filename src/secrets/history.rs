@@ -101,14 +101,7 @@ fn cache_path(folder: &Path, repository: &Repository, policy: &Policy) -> PathBu
     // Deepening a shallow clone adds history behind commits that were already listed.
     let shallow = read_capped(&repository.common_folder.join("shallow"), MAX_CACHE_MIB).ok();
     let place = policy.cwd().strip_prefix(&repository.top).ok();
-    (
-        env!("CARGO_PKG_VERSION"),
-        &repository.common_folder,
-        place,
-        shallow,
-        policy.secret_patterns().collect::<Vec<_>>(),
-    )
-        .hash(&mut hasher);
+    (env!("CARGO_PKG_VERSION"), &repository.common_folder, place, shallow, policy.secret_rules()).hash(&mut hasher);
     folder.join(format!("{:016x}.json", hasher.finish()))
 }
 

@@ -127,6 +127,13 @@ impl Inventory {
     }
 }
 
+/// The secret values among variables or headers, such as an MCP server's.
+pub fn credentials_in(settings: &IndexMap<String, String>) -> Vec<String> {
+    let mut values = Values::new(Path::new("/"));
+    values.add_environment(settings);
+    values.as_slice().to_vec()
+}
+
 impl fmt::Debug for Inventory {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Inventory").field("files", &self.files).finish_non_exhaustive()

@@ -3,6 +3,7 @@ import { judgeToolCall } from "@titan-design/agent-dispatch/harness";
 import { project } from "../../__test__/policy/fixture.mjs";
 import * as readOnly from "../../__test__/policy/read-only-cases.mjs";
 import * as shell from "../../__test__/policy/shell-cases.mjs";
+import { writeFiles } from "../../__test__/support/files.mjs";
 import { elapsed, interleave, median } from "../support.mjs";
 
 export default async function policySuite() {
@@ -24,12 +25,14 @@ export default async function policySuite() {
   try {
     const [inspections, work] = [await table("readOnlyShell", readOnly), await table("shell", shell)];
     const [short, long] = [await script(200), await script(2000)];
+    writeFiles(cwd, Object.fromEntries(Array.from({ length: 5000 }, (_, n) => [`many/${n % 100}/${n}.js`, ""])));
     const typical = [
       ["Read", await microseconds("shell", "Read", { file_path: `${cwd}/src/lib/deep.js` }, 1000)],
       [
         "Write of 10 KB",
         await microseconds("shell", "Write", { file_path: "src/a.js", content: "a".repeat(1e4) }, 1000),
       ],
+      ["`grep -r` of 5,000 files", await microseconds("readOnlyShell", "Bash", { command: "grep -r a many" }, 2)],
       ["median everyday `readOnlyShell` command", median(inspections)],
       ["median everyday `shell` command", median(work)],
       ["`shell` command at the 90th percentile", work[Math.floor(work.length * 0.9)]],

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::paths::Unresolved;
+use super::paths::FollowError;
 use super::{Judged, Policy, ToolIntent, paths, quote, scope};
 
 /// A path as it was written, and where it leads.
@@ -34,8 +34,8 @@ impl<'text> ResolvedPath<'text> {
     fn follow(folder: &Path, path: &Path, text: &'text str) -> Judged<Option<Self>> {
         match paths::try_resolve(folder, path) {
             Ok(real) => Ok(Some(Self { text, named: paths::normalize(folder, path), real })),
-            Err(Unresolved::NotFollowable) => Ok(None),
-            Err(Unresolved::LookFailed(error)) => Err(look_failed(text, &error)),
+            Err(FollowError::NotFollowable) => Ok(None),
+            Err(FollowError::LookFailed(error)) => Err(look_failed(text, &error)),
         }
     }
 

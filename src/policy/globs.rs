@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::quote;
+use super::{paths, quote};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -53,9 +53,13 @@ pub fn readings(pattern: &str, cwd: &Path) -> Result<Vec<String>, String> {
         let mut starts = vec![String::new()];
         for name in alternative.split_inclusive('/') {
             let literal = with_literal_brackets(name);
-            let exists = |start: &str| cwd.join(unescape(&[start, name].concat())).symlink_metadata().is_ok();
+            let exists = |start: &str| match cwd.join(unescape(&[start, name].concat())).symlink_metadata() {
+                Ok(_) => Ok(true),
+                Err(error) if paths::is_nothing_there(&error) => Ok(false),
+                Err(error) => Err(format!("{} could not be checked: {error}", quote(pattern))),
+            };
             for start in std::mem::take(&mut starts) {
-                if literal != name && glob(name).is_ok() && !exists(&start) {
+                if literal != name && glob(name).is_ok() && !exists(&start)? {
                     starts.push([&start, name].concat());
                 }
                 starts.push(start + &literal);

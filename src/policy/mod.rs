@@ -248,27 +248,6 @@ impl Policy {
     pub fn has_file_tools(&self) -> bool {
         self.has(ToolIntent::WriteWiki) && (self.keeps_file_tools || !self.has(ToolIntent::Shell))
     }
-
-    /// Variables for the agent's shell. They keep `npx` from fetching a tool that the project lacks, and git's reading
-    /// commands from writing the index, fetching, or starting a file monitor.
-    pub fn shell_environment(&self) -> &'static [(&'static str, &'static str)] {
-        if self.has(ToolIntent::Shell) {
-            let may_fetch = self.allowed_commands.iter().any(|words| matches!(words[0].as_str(), "npx" | "npm"));
-            return if may_fetch { &[] } else { &[("npm_config_yes", "false")] };
-        }
-        if !self.has(ToolIntent::ReadOnlyShell) {
-            return &[];
-        }
-        &[
-            ("GIT_OPTIONAL_LOCKS", "0"),
-            ("GIT_NO_LAZY_FETCH", "1"),
-            ("GIT_CONFIG_COUNT", "2"),
-            ("GIT_CONFIG_KEY_0", "core.fsmonitor"),
-            ("GIT_CONFIG_VALUE_0", "false"),
-            ("GIT_CONFIG_KEY_1", "safe.bareRepository"),
-            ("GIT_CONFIG_VALUE_1", "explicit"),
-        ]
-    }
 }
 
 fn default_scope(intents: &[ToolIntent]) -> Scope {

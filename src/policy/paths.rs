@@ -16,7 +16,7 @@ const MAX_LINKS: u8 = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// Why a path could not be followed.
-pub enum Unresolved {
+pub enum FollowError {
     /// It is too long, loops, or leads through `/proc`. Looking again would not help.
     NotFollowable,
     LookFailed(io::Error),
@@ -24,14 +24,14 @@ pub enum Unresolved {
 
 /// Follows `path` from the real folder `base` as the kernel would. Parts that do not exist yet are kept as written,
 /// and a dangling link leads to where its target would be created.
-pub fn try_resolve(base: &Path, path: &Path) -> Result<PathBuf, Unresolved> {
+pub fn try_resolve(base: &Path, path: &Path) -> Result<PathBuf, FollowError> {
     let bytes = path.as_os_str().as_encoded_bytes();
     if bytes.len() > MAX_PATH_BYTES || bytes.contains(&0) {
-        return Err(Unresolved::NotFollowable);
+        return Err(FollowError::NotFollowable);
     }
     let mut real = base.to_owned();
     follow(&mut real, path.strip_prefix(base).unwrap_or(path), &mut 0)?;
-    if cfg!(target_os = "macos") { as_stored(real).map_err(Unresolved::LookFailed) } else { Ok(real) }
+    if cfg!(target_os = "macos") { as_stored(real).map_err(FollowError::LookFailed) } else { Ok(real) }
 }
 
 /// As [`try_resolve`], for a caller that refuses the path whatever the cause.
@@ -39,7 +39,7 @@ pub fn resolve(base: &Path, path: &Path) -> Option<PathBuf> {
     try_resolve(base, path).ok()
 }
 
-fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Result<(), Unresolved> {
+fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Result<(), FollowError> {
     for component in path.components() {
         step(real, component);
         if !matches!(component, Component::Normal(_)) {
@@ -47,21 +47,21 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut u8) -> Result<(), Unresol
         }
         if real.as_os_str().len() >= libc::PATH_MAX as usize {
             // Too long to look at, yet reachable through a link.
-            return Err(Unresolved::NotFollowable);
+            return Err(FollowError::NotFollowable);
         }
         match fs::read_link(&real) {
             Ok(target) => {
                 *links += 1;
                 // Links such as /proc/self lead somewhere else for the process that will use them.
                 if *links > MAX_LINKS || real.starts_with("/proc") {
-                    return Err(Unresolved::NotFollowable);
+                    return Err(FollowError::NotFollowable);
                 }
                 real.pop();
                 follow(real, &target, links)?;
             }
             // EINVAL says that it is no link.
             Err(error) if error.kind() == ErrorKind::InvalidInput || is_nothing_there(&error) => {}
-            Err(error) => return Err(Unresolved::LookFailed(error)),
+            Err(error) => return Err(FollowError::LookFailed(error)),
         }
     }
     Ok(())

@@ -84,7 +84,9 @@ impl Scope {
         match self.patterns.as_slice() {
             [] => "This run may not write files.".to_owned(),
             [all] if all == "**" => "Write only inside the work folder.".to_owned(),
-            patterns => format!("Write only to {} in the work folder.", shortened(&globs::unescape(&patterns.join(", ")))),
+            patterns => {
+                format!("Write only to {} in the work folder.", shortened(&globs::unescape(&patterns.join(", "))))
+            }
         }
     }
 }

@@ -58,7 +58,7 @@ fn exclusion(file: &Path) -> String {
 /// The `tool_response` of Grep or Glob.
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Found {
+struct SearchResponse {
     filenames: Vec<String>,
     /// Grep's matching lines, or its count for each file.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,7 +67,7 @@ struct Found {
     totals: Map<String, Value>,
 }
 
-impl Found {
+impl SearchResponse {
     fn lower(&mut self, totals: &[&str], by: u64) {
         for (_, total) in self.totals.iter_mut().filter(|(name, _)| totals.contains(&name.as_str())) {
             *total = total.as_u64().unwrap_or_default().saturating_sub(by).into();
@@ -80,7 +80,7 @@ impl Found {
 /// # Errors
 /// If the response has a shape that is not known, and so cannot be checked.
 pub fn without_secret_files(policy: &Policy, input: &Value, response: &Value) -> serde_json::Result<Value> {
-    let mut found = Found::deserialize(response)?;
+    let mut found = SearchResponse::deserialize(response)?;
     let listed = found.filenames.len();
     found.filenames.retain(|name| policy.may_read(name));
     found.lower(&["numFiles", "totalFiles", "totalMatches"], (listed - found.filenames.len()) as u64);

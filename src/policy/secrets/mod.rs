@@ -57,7 +57,7 @@ impl Policy {
     /// `denyRead` names in full. They need not exist.
     pub fn home_secrets(&self) -> Vec<PathBuf> {
         let entries = names::entries().chain(table::USUAL_IN_HOME.iter().copied()).filter(|entry| !entry.contains('*'));
-        let home = self.real_home();
+        let home = self.real_home().or_else(|| self.home.clone());
         let in_home = entries.filter_map(|entry| Some(home.as_ref()?.join(entry.trim_start_matches("~/"))));
         let named = self.denied_globs().iter().filter(|glob| !globs::has_wildcard(glob));
         let paths = in_home.chain(named.map(|glob| globs::unescape(glob).into()));
@@ -94,8 +94,7 @@ impl Policy {
     }
 
     fn real_home(&self) -> Option<PathBuf> {
-        let home = self.home.as_ref()?;
-        Some(paths::resolve(Path::new("/"), home).unwrap_or_else(|| home.clone()))
+        paths::resolve(Path::new("/"), self.home.as_ref()?)
     }
 
     /// Goes down `path` one name at a time. `allowRead` overrides the table, and against `denyRead` the pattern that
@@ -138,8 +137,12 @@ impl Policy {
 
     fn is_in_table(&self, folder: &str, name: &str) -> bool {
         let fold = |home: PathBuf| paths::fold(home.to_string_lossy().trim_end_matches('/'));
-        let home = || self.secrets.folded_home.get_or_init(|| self.real_home().map(fold)).as_deref();
-        names::is_listed(folder, name, home) && (self.secrets.includes_look_alikes || !table::is_look_alike(name))
+        // If the home folder cannot be followed, any folder might be it.
+        let is_home = |above: &str| match self.secrets.folded_home.get_or_init(|| self.real_home().map(fold)) {
+            Some(home) => home == above,
+            None => self.home.is_some(),
+        };
+        names::is_listed(folder, name, is_home) && (self.secrets.includes_look_alikes || !table::is_look_alike(name))
     }
 }
 

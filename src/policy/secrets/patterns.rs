@@ -1,10 +1,12 @@
 //! The caller's `denyRead` and `allowRead`.
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
 use globset::GlobSet;
 
+use crate::policy::paths::FollowError;
 use crate::policy::{globs, paths, quote};
 
 /// Globs that are each absolute or start with `**/`.
@@ -65,8 +67,12 @@ fn anchored(pattern: &str, cwd: &Path, home: Option<&Path>) -> Result<Vec<String
     let under = |base: &Path, pattern: &str| -> Result<String, &'static str> {
         let (fixed, rest) = globs::split_fixed(pattern);
         let named = base.join(globs::unescape(fixed));
-        // Behind a folder that cannot be entered, the name is all there is to go by.
-        let real = paths::resolve(Path::new("/"), &named).unwrap_or_else(|| paths::normalize(Path::new("/"), &named));
+        let real = match paths::try_resolve(Path::new("/"), &named) {
+            Ok(real) => real,
+            // Nothing behind that folder can be opened either.
+            Err(FollowError::LookFailed(error)) if error.kind() == ErrorKind::PermissionDenied => named,
+            Err(_) => return Err("cannot be followed"),
+        };
         let folder = globs::escape(real.to_str().ok_or("leads to a name that is not UTF-8")?);
         Ok(format!("{}/{rest}", folder.trim_end_matches('/')).trim_end_matches('/').to_owned())
     };

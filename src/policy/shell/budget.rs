@@ -18,12 +18,12 @@ const WORK_PER_READING: usize = 128;
 
 const SPENT: &str = "The command is too large to judge. Narrow its wildcards and loops, or split it up.";
 
-pub struct Budget {
+pub struct WorkBudget {
     work: Cell<usize>,
     ends: Duration,
 }
 
-impl Budget {
+impl WorkBudget {
     pub fn new() -> Self {
         Self { work: Cell::new(0), ends: thread_time() + MAX_TIME }
     }

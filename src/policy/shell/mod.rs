@@ -21,10 +21,10 @@ mod wildcard;
 use std::path::Path;
 
 use super::{Judged, Policy, ToolIntent};
-use budget::Budget;
+use budget::WorkBudget;
 
 pub fn check(policy: &Policy, folder: &Path, command: &str) -> Judged {
-    let budget = Budget::new();
+    let budget = WorkBudget::new();
     let script = syntax::parse(command, 0, &budget)?;
     if policy.has(ToolIntent::Shell) {
         return guard::check(policy, &policy.allowed_commands, &budget, folder, &script);

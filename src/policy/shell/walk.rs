@@ -3,7 +3,7 @@
 use super::arg::Arg;
 use super::expand::{self, ExpansionRules};
 use super::state::{Exits, ShellState, States};
-use super::syntax::{Block, Joint, Part, RedirectKind, Script, Step, Word, deeper};
+use super::syntax::{Joint, Part, RedirectKind, Script, ShellBlock, ShellStep, Word, deeper};
 use crate::policy::Judged;
 
 /// No method has a default, so each set of rules says for itself what it makes of every construct.
@@ -18,18 +18,18 @@ pub trait ShellRules: ExpansionRules {
     fn command(&self, assignments: &[Arg], args: &[Arg], state: &ShellState, context: ShellContext) -> Judged<Exits>;
 
     /// Gives the states that the block can leave.
-    fn block(&self, block: &Block, words: &[Word], state: &ShellState, context: ShellContext) -> Judged<States>;
+    fn block(&self, block: &ShellBlock, words: &[Word], state: &ShellState, context: ShellContext) -> Judged<States>;
 
     /// A list that ends in `&`.
     fn background(&self) -> Judged;
 
     /// The text that `step` writes into a pipe, if the script spells it out and the rules care.
-    fn piped_text(&self, step: &Step, state: &ShellState) -> Judged<Option<Arg>>;
+    fn piped_text(&self, step: &ShellStep, state: &ShellState) -> Judged<Option<Arg>>;
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct ShellContext<'a> {
-    pub input: Stdin<'a>,
+    pub input: InputSource<'a>,
     pub depth: usize,
 }
 
@@ -41,7 +41,7 @@ impl ShellContext<'_> {
 
 /// Where a command's standard input comes from.
 #[derive(Clone, Copy, Default)]
-pub enum Stdin<'a> {
+pub enum InputSource<'a> {
     #[default]
     Inherited,
     Pipe,
@@ -79,7 +79,7 @@ pub fn script(rules: &impl ShellRules, script: &Script, start: States, context: 
 }
 
 /// The parts of `block`, one after another.
-pub fn in_turn(rules: &impl ShellRules, block: &Block, start: States, context: ShellContext) -> Judged<States> {
+pub fn in_turn(rules: &impl ShellRules, block: &ShellBlock, start: States, context: ShellContext) -> Judged<States> {
     block.parts.iter().try_fold(start, |states, part| {
         let after = script(rules, part, states.clone(), context)?.all();
         Ok(if after.0.is_empty() { states } else { after })
@@ -87,19 +87,25 @@ pub fn in_turn(rules: &impl ShellRules, block: &Block, start: States, context: S
 }
 
 /// The parts of `block`, any of which may be skipped.
-pub fn branches(rules: &impl ShellRules, block: &Block, mut states: States, context: ShellContext) -> Judged<States> {
+pub fn branches(
+    rules: &impl ShellRules,
+    block: &ShellBlock,
+    mut states: States,
+    context: ShellContext,
+) -> Judged<States> {
     for part in &block.parts {
         states.add(script(rules, part, states.clone(), context)?.all());
     }
     Ok(states)
 }
 
-fn pipeline(rules: &impl ShellRules, steps: &[Step], states: &States, context: ShellContext) -> Judged<Exits> {
+fn pipeline(rules: &impl ShellRules, steps: &[ShellStep], states: &States, context: ShellContext) -> Judged<Exits> {
     let mut exits = Exits::default();
     for state in &states.0 {
         let mut piped = None;
         for (index, each) in steps.iter().enumerate() {
-            let input = if index == 0 { context.input } else { piped.as_ref().map_or(Stdin::Pipe, Stdin::Text) };
+            let input =
+                if index == 0 { context.input } else { piped.as_ref().map_or(InputSource::Pipe, InputSource::Text) };
             exits.add(step(rules, each, state, ShellContext { input, ..context })?);
             piped = if each.joint == Joint::Pipe { rules.piped_text(each, state)? } else { None };
         }
@@ -112,7 +118,7 @@ fn pipeline(rules: &impl ShellRules, steps: &[Step], states: &States, context: S
     })
 }
 
-fn step(rules: &impl ShellRules, step: &Step, state: &ShellState, context: ShellContext) -> Judged<Exits> {
+fn step(rules: &impl ShellRules, step: &ShellStep, state: &ShellState, context: ShellContext) -> Judged<Exits> {
     rules.budget().spend(state.size())?;
     let words = step.words.iter().chain(step.redirects.iter().map(|redirect| &redirect.target));
     for part in words.flat_map(|word| &word.0) {
@@ -137,15 +143,15 @@ fn step(rules: &impl ShellRules, step: &Step, state: &ShellState, context: Shell
         may_not_start |= redirect.target.bare() != Some("/dev/null");
         if redirect.is_input {
             input = match (redirect.kind, &redirect.target.0[..]) {
-                (RedirectKind::Read, [Part::PipeFrom(_)]) => Stdin::Pipe,
-                (RedirectKind::Read, _) => Stdin::File,
-                _ => Stdin::Inherited,
+                (RedirectKind::Read, [Part::PipeFrom(_)]) => InputSource::Pipe,
+                (RedirectKind::Read, _) => InputSource::File,
+                _ => InputSource::Inherited,
             };
             text = None;
         }
     }
 
-    let context = ShellContext { input: text.as_ref().map_or(input, Stdin::Text), ..context };
+    let context = ShellContext { input: text.as_ref().map_or(input, InputSource::Text), ..context };
     let mut exits = match &step.block {
         Some(block) => Exits::either(rules.block(block, &step.words, state, context)?),
         None => {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
 
-use super::budget::Budget;
+use super::budget::WorkBudget;
 use super::syntax::Trim;
 use crate::policy::access::look_failed;
 use crate::policy::globs::{self, unescape};
@@ -25,7 +25,7 @@ pub fn has_wildcard(pattern: &str) -> bool {
 }
 
 /// The existing paths that `pattern` matches from `folder`, as the shell would spell them.
-pub fn matches(pattern: &str, folder: &Path, budget: &Budget) -> Judged<Vec<String>> {
+pub fn matches(pattern: &str, folder: &Path, budget: &WorkBudget) -> Judged<Vec<String>> {
     if !has_wildcard(pattern) {
         return Ok(Vec::new());
     }

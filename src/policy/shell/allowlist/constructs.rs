@@ -3,11 +3,11 @@
 
 use super::{Allowlist, check_variable, refuse};
 use crate::policy::shell::arg::{Arg, PIPE_PATH, Unknown};
-use crate::policy::shell::budget::Budget;
+use crate::policy::shell::budget::WorkBudget;
 use crate::policy::shell::expand::{self, ExpansionRules, Uncertainty};
 use crate::policy::shell::state::{Exits, ShellState, States};
-use crate::policy::shell::syntax::{Block, BlockKind, Part, RedirectKind, Script, Step, Word};
-use crate::policy::shell::walk::{self, ShellContext, ShellRules, Stdin};
+use crate::policy::shell::syntax::{BlockKind, Part, RedirectKind, Script, ShellBlock, ShellStep, Word};
+use crate::policy::shell::walk::{self, InputSource, ShellContext, ShellRules};
 use crate::policy::{Judged, Policy, globs, paths, scope};
 
 impl ExpansionRules for Allowlist<'_> {
@@ -15,7 +15,7 @@ impl ExpansionRules for Allowlist<'_> {
         self.policy
     }
 
-    fn budget(&self) -> &Budget {
+    fn budget(&self) -> &WorkBudget {
         self.budget
     }
 
@@ -44,7 +44,7 @@ impl ExpansionRules for Allowlist<'_> {
 impl ShellRules for Allowlist<'_> {
     fn word_part(&self, part: &Part, state: &ShellState, context: ShellContext) -> Judged {
         // No search in there may count on having been given input.
-        let context = ShellContext { input: Stdin::Inherited, ..context };
+        let context = ShellContext { input: InputSource::Inherited, ..context };
         for script in part.scripts() {
             walk::script(self, script, state.clone().into(), context)?;
         }
@@ -86,7 +86,7 @@ impl ShellRules for Allowlist<'_> {
         Ok(Exits::either(state))
     }
 
-    fn block(&self, block: &Block, words: &[Word], state: &ShellState, context: ShellContext) -> Judged<States> {
+    fn block(&self, block: &ShellBlock, words: &[Word], state: &ShellState, context: ShellContext) -> Judged<States> {
         let start = States::from(state.clone());
         match &block.kind {
             BlockKind::Group => walk::in_turn(self, block, start, context),
@@ -104,7 +104,7 @@ impl ShellRules for Allowlist<'_> {
         refuse("run commands in the background")
     }
 
-    fn piped_text(&self, _: &Step, _: &ShellState) -> Judged<Option<Arg>> {
+    fn piped_text(&self, _: &ShellStep, _: &ShellState) -> Judged<Option<Arg>> {
         Ok(None)
     }
 }
@@ -130,7 +130,7 @@ impl Allowlist<'_> {
         &self,
         variable: &str,
         values: &[Arg],
-        block: &Block,
+        block: &ShellBlock,
         state: &ShellState,
         context: ShellContext,
     ) -> Judged<States> {

@@ -12,12 +12,12 @@ use std::cell::Cell;
 use std::path::Path;
 
 use super::arg::{Arg, PIPE_PATH, shown};
-use super::budget::Budget;
+use super::budget::WorkBudget;
 use super::flags::{ParsedArgs, is_among, is_called};
 use super::programs::{self, Operands, Program};
 use super::state::{Exits, ShellState};
 use super::syntax::Script;
-use super::walk::{self, ShellContext, Stdin};
+use super::walk::{self, InputSource, ShellContext};
 use crate::policy::{Judged, Policy, paths, quote};
 use search::Links;
 
@@ -34,13 +34,13 @@ const COMPARISONS: &str = "= == != -eq -ne -lt -le -gt -ge";
 
 struct Allowlist<'a> {
     policy: &'a Policy,
-    budget: &'a Budget,
+    budget: &'a WorkBudget,
     has_wildcard: Cell<bool>,
     /// Whether the script makes files, which it can only in the temporary folder.
     makes_files: Cell<bool>,
 }
 
-pub fn check(policy: &Policy, budget: &Budget, folder: &Path, script: &Script) -> Judged {
+pub fn check(policy: &Policy, budget: &WorkBudget, folder: &Path, script: &Script) -> Judged {
     let allowlist = Allowlist { policy, budget, has_wildcard: Cell::new(false), makes_files: Cell::new(false) };
     walk::script(&allowlist, script, ShellState::new(policy, folder).into(), ShellContext::default())?;
     // Such a wildcard could match a name that was not there to be judged.
@@ -59,7 +59,7 @@ fn refuse_command<T>(args: &[Arg], advice: &str) -> Judged<T> {
 }
 
 impl Allowlist<'_> {
-    fn check_command(&self, settings: &[Arg], args: &[Arg], state: &ShellState, input: Stdin) -> Judged<Exits> {
+    fn check_command(&self, settings: &[Arg], args: &[Arg], state: &ShellState, input: InputSource) -> Judged<Exits> {
         if let Some(setting) = settings.iter().find(|setting| !is_among(&setting.text, SETTINGS)) {
             return Err(format!("This shell is read-only and cannot set {}. Leave it out.", quote(&setting.text)));
         }
@@ -147,7 +147,7 @@ impl Allowlist<'_> {
         Ok(())
     }
 
-    fn check_program(&self, program: &Program, args: &[Arg], state: &ShellState, input: Stdin) -> Judged {
+    fn check_program(&self, program: &Program, args: &[Arg], state: &ShellState, input: InputSource) -> Judged {
         let refused = |advice: &str| refuse_command(args, advice);
         let parsed = ParsedArgs::new(&args[1..], &[program.flags]);
         if let Some(flag) = parsed.unlisted() {
@@ -185,8 +185,8 @@ impl Allowlist<'_> {
                 let links = if parsed.has("-R --dereference-recursive") { Links::Followed } else { Links::Skipped };
                 // With no file, grep searches the current folder if told to recurse, and rg unless it is piped to.
                 let reads_input = match input {
-                    Stdin::Inherited => false,
-                    _ if args[0].text.ends_with("rg") => matches!(input, Stdin::Pipe),
+                    InputSource::Inherited => false,
+                    _ if args[0].text.ends_with("rg") => matches!(input, InputSource::Pipe),
                     _ => links == Links::Skipped && !parsed.has("-r --recursive"),
                 };
                 let here =

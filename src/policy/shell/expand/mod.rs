@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::arg::{Arg, PIPE_PATH, Unknown};
-use super::budget::Budget;
+use super::budget::WorkBudget;
 use super::state::ShellState;
 use super::syntax::{Modifier, Part, Script, Word};
 use super::wildcard;
@@ -17,7 +17,7 @@ const MAX_TRIMMED_BYTES: usize = 256;
 pub trait ExpansionRules {
     fn policy(&self) -> &Policy;
 
-    fn budget(&self) -> &Budget;
+    fn budget(&self) -> &WorkBudget;
 
     /// Called wherever our expansion may differ from Bash's.
     fn tolerate(&self, uncertainty: Uncertainty) -> Judged;

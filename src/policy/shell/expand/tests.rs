@@ -2,14 +2,14 @@ use super::*;
 use crate::policy::shell::syntax;
 use crate::policy::shell::testing::Project;
 
-struct Tolerant<'a>(&'a Policy, Budget);
+struct Tolerant<'a>(&'a Policy, WorkBudget);
 
 impl ExpansionRules for Tolerant<'_> {
     fn policy(&self) -> &Policy {
         self.0
     }
 
-    fn budget(&self) -> &Budget {
+    fn budget(&self) -> &WorkBudget {
         &self.1
     }
 
@@ -29,7 +29,7 @@ impl ExpansionRules for Tolerant<'_> {
 /// The arguments that `source` becomes when `$v` is `value`, with `|` between them.
 fn expanded(source: &str, value: &str) -> String {
     let project = Project::new(&[]);
-    let rules = Tolerant(&project.policy, Budget::new());
+    let rules = Tolerant(&project.policy, WorkBudget::new());
     let state = ShellState::new(rules.0, rules.0.cwd()).with_variable("v", Arg::new(value));
     let script = syntax::parse(&format!("echo {source}"), 0, &rules.1).unwrap();
     let text = Arg::join(&words(&rules, &script[0].words[1..], &state).unwrap(), "|").text;

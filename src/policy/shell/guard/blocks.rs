@@ -2,21 +2,21 @@
 
 use std::rc::Rc;
 
-use super::Guard;
+use super::ShellGuard;
 use crate::policy::Judged;
 use crate::policy::shell::arg::{Arg, Unknown};
 use crate::policy::shell::expand;
 use crate::policy::shell::state::{Exits, Function, ShellState, States};
-use crate::policy::shell::syntax::{Block, BlockKind, Word};
+use crate::policy::shell::syntax::{BlockKind, ShellBlock, Word};
 use crate::policy::shell::walk::{self, ShellContext};
 
 /// A loop over more values than this is judged once, with the value unknown.
 const MAX_UNROLLED: usize = 256;
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     pub(super) fn check_block(
         &self,
-        block: &Block,
+        block: &ShellBlock,
         words: &[Word],
         state: &ShellState,
         context: ShellContext,
@@ -65,7 +65,7 @@ impl Guard<'_> {
         Ok(Some(Exits::either(after)))
     }
 
-    fn repeatedly(&self, block: &Block, mut states: States, context: ShellContext) -> Judged<States> {
+    fn repeatedly(&self, block: &ShellBlock, mut states: States, context: ShellContext) -> Judged<States> {
         loop {
             let (before, mut round) = (states.clone(), states.clone());
             for part in &block.parts {
@@ -85,7 +85,7 @@ impl Guard<'_> {
         &self,
         variable: &str,
         values: Vec<Arg>,
-        block: &Block,
+        block: &ShellBlock,
         state: &ShellState,
         context: ShellContext,
     ) -> Judged<States> {

@@ -1,21 +1,21 @@
 //! What the guard makes of the shell's syntax. It accepts all of it, and judges the commands inside.
 
-use super::Guard;
+use super::ShellGuard;
 use crate::policy::shell::arg::{Arg, Unknown};
-use crate::policy::shell::budget::Budget;
+use crate::policy::shell::budget::WorkBudget;
 use crate::policy::shell::expand::{self, ExpansionRules, Uncertainty};
 use crate::policy::shell::flags::ParsedArgs;
 use crate::policy::shell::state::{Exits, ShellState, States};
-use crate::policy::shell::syntax::{Block, Part, RedirectKind, Script, Step, Word};
-use crate::policy::shell::walk::{self, ShellContext, ShellRules, Stdin};
+use crate::policy::shell::syntax::{Part, RedirectKind, Script, ShellBlock, ShellStep, Word};
+use crate::policy::shell::walk::{self, InputSource, ShellContext, ShellRules};
 use crate::policy::{Judged, Policy};
 
-impl ExpansionRules for Guard<'_> {
+impl ExpansionRules for ShellGuard<'_> {
     fn policy(&self) -> &Policy {
         self.policy
     }
 
-    fn budget(&self) -> &Budget {
+    fn budget(&self) -> &WorkBudget {
         self.budget
     }
 
@@ -42,9 +42,9 @@ impl ExpansionRules for Guard<'_> {
     }
 }
 
-impl ShellRules for Guard<'_> {
+impl ShellRules for ShellGuard<'_> {
     fn word_part(&self, part: &Part, state: &ShellState, context: ShellContext) -> Judged {
-        let input = if matches!(part, Part::PipeTo(_)) { Stdin::Pipe } else { context.input };
+        let input = if matches!(part, Part::PipeTo(_)) { InputSource::Pipe } else { context.input };
         for script in part.scripts() {
             walk::script(self, script, state.clone().into(), ShellContext { input, ..context })?;
         }
@@ -65,7 +65,7 @@ impl ShellRules for Guard<'_> {
         }
     }
 
-    fn block(&self, block: &Block, words: &[Word], state: &ShellState, context: ShellContext) -> Judged<States> {
+    fn block(&self, block: &ShellBlock, words: &[Word], state: &ShellState, context: ShellContext) -> Judged<States> {
         self.check_block(block, words, state, context)
     }
 
@@ -74,7 +74,7 @@ impl ShellRules for Guard<'_> {
     }
 
     /// `echo code | node` and `cat <<EOF | python` spell out the script that the next command runs.
-    fn piped_text(&self, step: &Step, state: &ShellState) -> Judged<Option<Arg>> {
+    fn piped_text(&self, step: &ShellStep, state: &ShellState) -> Judged<Option<Arg>> {
         let Some((name, words)) = step.words.split_first().filter(|_| step.block.is_none()) else { return Ok(None) };
         match (name.bare(), step.redirects.as_slice()) {
             (Some("cat"), [text]) if words.is_empty() && text.kind == RedirectKind::Text && text.is_input => {
@@ -89,7 +89,7 @@ impl ShellRules for Guard<'_> {
     }
 }
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     /// A path in the folder where `mktemp` with these arguments makes one.
     fn made_by_mktemp(&self, args: &[Arg], state: &ShellState) -> Arg {
         let parsed = ParsedArgs::new(args, &["-p= --suffix= --tmpdir?"]);

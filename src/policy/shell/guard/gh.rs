@@ -1,6 +1,6 @@
 //! GitHub's `gh`. What it changes is on a server, where no confinement reaches, so only what is known to read may run.
 
-use super::Guard;
+use super::ShellGuard;
 use super::invocation::Invocation;
 use crate::policy::Judged;
 use crate::policy::shell::arg::Arg;
@@ -33,7 +33,7 @@ const GLOBAL_FLAGS: &str = "-h -R= --help --repo= --version";
 const API_FLAGS: &str =
     "-FfHpqtX= --cache= --field= --header= --hostname= --input= --jq= --method= --preview= --raw-field= --template=";
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     pub(super) fn check_gh(&self, call: Invocation) -> Judged {
         if only_reads(call.rest()) || self.is_lifted("gh", &without_global_flags(call.rest())) {
             return Ok(());

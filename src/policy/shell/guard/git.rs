@@ -1,7 +1,7 @@
 //! Git under `shell`: anything that leaves history, other repositories and uncommitted work alone.
 
 use super::invocation::Invocation;
-use super::{Guard, tables};
+use super::{ShellGuard, tables};
 use crate::policy::shell::arg::Arg;
 use crate::policy::shell::flags::{ParsedArgs, is_among};
 use crate::policy::shell::programs::GIT_GLOBAL_FLAGS;
@@ -15,7 +15,7 @@ const OTHER_GLOBAL_FLAGS: &str = "--git-dir= --work-tree= --namespace= --config-
 /// Flags that make a git command run another program.
 const RUNNING_FLAGS: &str = "--upload-pack= --exec= --open-files-in-pager?";
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     pub(super) fn check_git(&self, call: Invocation) -> Judged {
         let global = ParsedArgs::leading(call.rest(), &[GIT_GLOBAL_FLAGS, OTHER_GLOBAL_FLAGS]);
         let is_harmless = |setting: &Arg| {

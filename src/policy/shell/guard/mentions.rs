@@ -1,7 +1,7 @@
 //! Denied commands in what is not parsed: another language's code, or the arguments of a program that may run them.
 
 use super::invocation::Invocation;
-use super::{Guard, gh, git, tables};
+use super::{ShellGuard, gh, git, tables};
 use crate::policy::Judged;
 use crate::policy::shell::arg::{Arg, shown};
 use crate::policy::shell::flags::{ParsedArgs, is_among};
@@ -17,7 +17,7 @@ pub fn starts_programs(interpreter: &str, code: &str) -> bool {
     has_any(STARTS_PROGRAMS) || (is_among(interpreter, "perl ruby php") && has_any(STARTS_PROGRAMS_TERSELY))
 }
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     pub(super) fn check_code(&self, code: &Arg, call: Invocation) -> Judged {
         let is_separator = |c: char| c.is_whitespace() || "'\"`()[]{},;&|=".contains(c);
         self.check_words(&code.text.split(is_separator).filter(|word| !word.is_empty()).collect::<Vec<_>>(), call)

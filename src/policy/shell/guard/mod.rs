@@ -17,7 +17,7 @@ mod writes;
 use std::path::Path;
 
 use super::arg::{Arg, Unknown};
-use super::budget::Budget;
+use super::budget::WorkBudget;
 use super::flags::{ParsedArgs, is_among, is_called};
 use super::state::{Exits, ShellState};
 use super::syntax::Script;
@@ -26,17 +26,17 @@ use crate::policy::{Judged, Policy, quote};
 use invocation::{Invocation, program_name};
 use tables::has_verb;
 
-struct Guard<'a> {
+struct ShellGuard<'a> {
     policy: &'a Policy,
     /// The leading words of commands that may run although a rule denies them.
     lifted: &'a [Vec<String>],
-    budget: &'a Budget,
+    budget: &'a WorkBudget,
 }
 
-pub fn check(policy: &Policy, lifted: &[Vec<String>], budget: &Budget, folder: &Path, script: &Script) -> Judged {
+pub fn check(policy: &Policy, lifted: &[Vec<String>], budget: &WorkBudget, folder: &Path, script: &Script) -> Judged {
     let mut state = ShellState::new(policy, folder);
     state.variables.extend(policy.home.as_deref().and_then(Path::to_str).map(|home| ("HOME".into(), Arg::new(home))));
-    walk::script(&Guard { policy, lifted, budget }, script, state.into(), ShellContext::default()).map(drop)
+    walk::script(&ShellGuard { policy, lifted, budget }, script, state.into(), ShellContext::default()).map(drop)
 }
 
 /// A device or descriptor, rather than a file.
@@ -46,7 +46,7 @@ fn is_stream(arg: &Arg) -> bool {
     arg.text.strip_prefix("/dev/").is_some_and(|name| is_stream(name) && !name.contains(".."))
 }
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     fn check_command(
         &self,
         settings: &[Arg],

@@ -2,17 +2,17 @@
 
 use super::invocation::Invocation;
 use super::tables::{self, Wrapper, find_verb};
-use super::{Guard, mentions, writes};
+use super::{ShellGuard, mentions, writes};
 use crate::policy::Judged;
 use crate::policy::shell::arg::{Arg, PIPE_PATH, Unknown, shown};
 use crate::policy::shell::flags::{ParsedArgs, is_among};
 use crate::policy::shell::state::{Exits, ShellState};
-use crate::policy::shell::walk::{self, ShellContext, Stdin};
+use crate::policy::shell::walk::{self, InputSource, ShellContext};
 use crate::policy::shell::{programs, syntax};
 
 const UNSEEN_SCRIPT: &str = "the script it would run cannot be seen. Run the commands directly.";
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     /// Judges what `call` would run. `Some` if that accounts for all of its arguments.
     pub(super) fn nested(&self, call: Invocation) -> Judged<Option<Exits>> {
         let Invocation { program, state, context, .. } = call;
@@ -93,7 +93,7 @@ impl Guard<'_> {
                 parsed.values("-o --output").try_for_each(|file| self.check_file_written(file, &state))?;
             }
             "xargs" => {
-                if let Stdin::Text(names) = call.context.input {
+                if let InputSource::Text(names) = call.context.input {
                     self.check_names_no_secret(names, &state)?;
                 }
                 let found = Arg::unknown(Unknown::FoundFile);
@@ -161,11 +161,11 @@ impl Guard<'_> {
             _ if parsed.has("-n --version") => return Ok(()),
             ([file, ..], _) if !parsed.has("-s") && !is_piped_script(file) => return Ok(()),
             ([file, ..], _) if file.text == PIPE_PATH => return call.refused(UNSEEN_SCRIPT),
-            (_, Stdin::Text(script)) => script,
-            (_, Stdin::File) => return Ok(()),
+            (_, InputSource::Text(script)) => script,
+            (_, InputSource::File) => return Ok(()),
             _ => return call.refused(UNSEEN_SCRIPT),
         };
-        self.run_text(script, &state, ShellContext { input: Stdin::Pipe, ..call.context }).map(drop)
+        self.run_text(script, &state, ShellContext { input: InputSource::Pipe, ..call.context }).map(drop)
     }
 
     /// Other languages are not parsed. Inline code that starts programs is searched for commands that are denied by name.
@@ -182,8 +182,8 @@ impl Guard<'_> {
         let reads_script =
             !parsed.has("-c -e -E --eval --print --version") && parsed.tail.first().is_none_or(is_piped_script);
         let input = match call.context.input {
-            Stdin::Pipe if reads_script => return call.refused(UNSEEN_SCRIPT),
-            Stdin::Text(code) => Some(code),
+            InputSource::Pipe if reads_script => return call.refused(UNSEEN_SCRIPT),
+            InputSource::Text(code) => Some(code),
             _ => None,
         };
         input.iter().try_for_each(|code| self.check_names_no_secret(code, call.state))?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::invocation::Invocation;
-use super::{Guard, is_stream};
+use super::{ShellGuard, is_stream};
 use crate::policy::access::ResolvedPath;
 use crate::policy::shell::arg::Arg;
 use crate::policy::shell::flags::{ParsedArgs, is_among};
@@ -17,7 +17,7 @@ const TEXT_FLAGS: &str = "--exclude --exclude-dir --ignore --ignore-pattern --me
 /// Commands that show nothing of a file but its name and what `ls -l` would, besides those in `programs`.
 const SHOW_ONLY_NAMES: &str = "test [ echo printf";
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     /// No command that could show a secret file may name one, and one known to show files must stay within the reads.
     pub(super) fn check_reads(&self, call: Invocation) -> Judged {
         if shows_only_names(call) {

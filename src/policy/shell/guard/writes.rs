@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::invocation::Invocation;
-use super::{Guard, is_stream};
+use super::{ShellGuard, is_stream};
 use crate::policy::access::ResolvedPath;
 use crate::policy::shell::arg::{Arg, Gap, Unknown};
 use crate::policy::shell::flags::{ParsedArgs, is_among};
@@ -69,7 +69,7 @@ pub fn is_writer(program: &str) -> bool {
     WRITERS.iter().any(|(names, ..)| is_among(program, names))
 }
 
-impl Guard<'_> {
+impl ShellGuard<'_> {
     pub(super) fn check_writes(&self, call: Invocation) -> Judged {
         let state = call.state;
         let write = |file: &Arg| self.check_file_written(file, state);

@@ -7,16 +7,16 @@ use std::cell::Cell;
 use std::ops::Deref;
 
 use super::tree::PLAIN;
-use super::{Budget, unreadable};
+use super::{WorkBudget, unreadable};
 use crate::policy::Judged;
 
 /// A script in which `<<EOF` has become `<%%%%`, and the lines that belong to it are gone.
-pub struct Source<'a> {
+pub struct ScriptText<'a> {
     text: String,
     documents: Vec<HereDocument<'a>>,
     claimed: Cell<usize>,
     /// For the scripts within it that are parsed by themselves.
-    pub budget: &'a Budget,
+    pub budget: &'a WorkBudget,
 }
 
 pub struct HereDocument<'a> {
@@ -41,7 +41,7 @@ enum Within {
     Quotes,
 }
 
-impl Deref for Source<'_> {
+impl Deref for ScriptText<'_> {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -49,12 +49,12 @@ impl Deref for Source<'_> {
     }
 }
 
-impl<'a> Source<'a> {
-    pub fn unchanged(text: String, budget: &'a Budget) -> Self {
+impl<'a> ScriptText<'a> {
+    pub fn unchanged(text: String, budget: &'a WorkBudget) -> Self {
         Self { text, documents: Vec::new(), claimed: Cell::new(0), budget }
     }
 
-    pub fn without_documents(script: &'a str, budget: &'a Budget) -> Judged<Self> {
+    pub fn without_documents(script: &'a str, budget: &'a WorkBudget) -> Judged<Self> {
         let mut source = Self::unchanged(String::new(), budget);
         let (mut at, mut copied) = (0, 0);
         let mut within = Vec::new();

@@ -11,9 +11,9 @@ mod word;
 
 use std::rc::Rc;
 
-use super::budget::Budget;
+use super::budget::WorkBudget;
 use crate::policy::Judged;
-use here_document::Source;
+use here_document::ScriptText;
 pub use word::{Modifier, Part, Trim, Word};
 
 /// Linux passes no longer argument to `bash -c`.
@@ -22,14 +22,14 @@ const MAX_SCRIPT_BYTES: usize = 128 << 10;
 /// Of blocks, substitutions and commands that run commands. It bounds every recursion over a script.
 pub const MAX_DEPTH: usize = 32;
 
-pub type Script = Vec<Step>;
+pub type Script = Vec<ShellStep>;
 
 #[derive(Default)]
-pub struct Step {
+pub struct ShellStep {
     pub negated: bool,
     /// Leading assignments included. For a block, the words that it expands itself.
     pub words: Vec<Word>,
-    pub block: Option<Block>,
+    pub block: Option<ShellBlock>,
     pub redirects: Vec<Redirect>,
     pub joint: Joint,
 }
@@ -45,7 +45,7 @@ pub enum Joint {
     Background,
 }
 
-pub struct Block {
+pub struct ShellBlock {
     pub kind: BlockKind,
     /// The scripts between its keywords.
     pub parts: Vec<Script>,
@@ -80,14 +80,14 @@ pub enum RedirectKind {
 }
 
 /// `depth` is how deeply `source` itself is nested.
-pub fn parse(source: &str, depth: usize, budget: &Budget) -> Judged<Script> {
+pub fn parse(source: &str, depth: usize, budget: &WorkBudget) -> Judged<Script> {
     if source.len() > MAX_SCRIPT_BYTES {
         return Err("The command is longer than 128 KiB. Split it up, and use the Write tool for long text.".to_owned());
     }
     if source.contains('\0') {
         return Err("The command holds a NUL character. Leave it out.".to_owned());
     }
-    let source = Source::without_documents(source, budget)?;
+    let source = ScriptText::without_documents(source, budget)?;
     let tree = tree::parse(source.as_bytes(), budget)?;
     let script = steps::read(&source, 0..source.len(), vec![tree.root_node()], depth)?;
     if source.is_all_claimed() { Ok(script) } else { Err(unreadable()) }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::here_document::{HereDocument, Source};
+use super::here_document::{HereDocument, ScriptText};
 use super::tree::children;
 use super::word::{self, Word};
-use super::{Block, BlockKind, Joint, Redirect, RedirectKind, Script, Step, deeper, unreadable};
+use super::{BlockKind, Joint, Redirect, RedirectKind, Script, ShellBlock, ShellStep, deeper, unreadable};
 use crate::policy::Judged;
 
 /// Words that Bash does not take for a command's name. Finding one there means that the tree has missed a block.
@@ -19,13 +19,13 @@ const KEYWORDS: [&str; 19] = [
 ];
 
 /// Reads `nodes`, which are all that `range` of `source` holds.
-pub fn read(source: &Source, range: Range<usize>, nodes: Vec<Node>, depth: usize) -> Judged<Script> {
-    let mut reader = Reader {
+pub fn read(source: &ScriptText, range: Range<usize>, nodes: Vec<Node>, depth: usize) -> Judged<Script> {
+    let mut reader = StepReader {
         source,
         depth: deeper(depth)?,
         at: range.start,
         script: Script::new(),
-        step: Step::default(),
+        step: ShellStep::default(),
         pieces: Vec::new(),
         redirect: None,
         document: None,
@@ -73,13 +73,13 @@ fn opens_with(node: Node, source: &str, token: &str) -> bool {
     source.get(node.start_byte()..).is_some_and(|text| text.starts_with(token))
 }
 
-struct Reader<'a> {
-    source: &'a Source<'a>,
+struct StepReader<'a> {
+    source: &'a ScriptText<'a>,
     depth: usize,
     /// The end of the last token.
     at: usize,
     script: Script,
-    step: Step,
+    step: ShellStep,
     /// The touching nodes of the word being read.
     pieces: Vec<Node<'a>>,
     /// An operator that awaits its target, and whether it replaces standard input.
@@ -90,7 +90,7 @@ struct Reader<'a> {
     documents_follow: Option<usize>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> StepReader<'a> {
     fn text(&self, range: Range<usize>) -> Judged<&'a str> {
         self.source.get(range).ok_or_else(unreadable)
     }
@@ -215,7 +215,7 @@ impl<'a> Reader<'a> {
             return Err(unreadable());
         }
         if !is_empty {
-            self.script.push(Step { joint, ..mem::take(&mut self.step) });
+            self.script.push(ShellStep { joint, ..mem::take(&mut self.step) });
         }
         Ok(())
     }
@@ -238,7 +238,7 @@ impl<'a> Reader<'a> {
             ("while_statement" | "c_style_for_statement", _) => BlockKind::While,
             _ => BlockKind::Branches,
         };
-        let mut block = Block { kind, parts: Vec::new() };
+        let mut block = ShellBlock { kind, parts: Vec::new() };
         if is_expression {
             self.step.words.push(word::read_opaque(self.source, node, self.depth)?);
         } else {

@@ -2,7 +2,7 @@ use super::*;
 
 /// The script with `‹›` around quoted text, `${}` for variables, and its blocks and redirections spelled out.
 fn outline(source: &str) -> String {
-    script(&parse(source, 0, &Budget::new()).unwrap())
+    script(&parse(source, 0, &WorkBudget::new()).unwrap())
 }
 
 fn script(steps: &Script) -> String {
@@ -17,7 +17,7 @@ fn script(steps: &Script) -> String {
     text.join(" ").trim_end_matches(';').to_owned()
 }
 
-fn step(step: &Step) -> String {
+fn step(step: &ShellStep) -> String {
     let mut pieces: Vec<_> = step.negated.then(|| "not".to_owned()).into_iter().collect();
     pieces.extend(step.words.iter().map(word));
     pieces.extend(step.block.iter().map(|block| {
@@ -61,7 +61,7 @@ fn word(word: &Word) -> String {
 
 #[track_caller]
 fn assert_refused(source: &str, words: &str) {
-    assert!(parse(source, 0, &Budget::new()).is_err_and(|reason| reason.contains(words)), "{source}");
+    assert!(parse(source, 0, &WorkBudget::new()).is_err_and(|reason| reason.contains(words)), "{source}");
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn blocks_keep_the_scripts_between_their_keywords() {
 
 #[test]
 fn an_assignment_needs_a_bare_name() {
-    let assigns = |source| parse(source, 0, &Budget::new()).unwrap()[0].words[0].assigns();
+    let assigns = |source| parse(source, 0, &WorkBudget::new()).unwrap()[0].words[0].assigns();
     assert!(assigns("a=1") && assigns("a+=1") && assigns("a[0]=1"));
     assert!(!assigns("'a'=1") && !assigns("a-b=1"));
 }

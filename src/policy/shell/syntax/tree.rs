@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::{Budget, Judged, unreadable};
+use super::{Judged, WorkBudget, unreadable};
 
 /// The grammar keeps every reading of a pipeline open, and an error after a long one takes it minutes, uninterruptibly.
 const MAX_BARS: usize = 1000;
@@ -22,7 +22,7 @@ thread_local! {
 }
 
 /// Refuses a tree with any error: the parser recovers by dropping text, which the shell would still run.
-pub fn parse(source: &[u8], budget: &Budget) -> Judged<Tree> {
+pub fn parse(source: &[u8], budget: &WorkBudget) -> Judged<Tree> {
     if memchr::memchr_iter(b'|', source).count() > MAX_BARS {
         return Err(format!(
             "The command has more than {MAX_BARS} `|`. Split it up, and use the Write tool for long text."

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::here_document::{self, HereDocument, Source};
+use super::here_document::{self, HereDocument, ScriptText};
 use super::tree::{self, children};
-use super::{Budget, Script, deeper, parse, steps, unreadable};
+use super::{Script, WorkBudget, deeper, parse, steps, unreadable};
 use crate::policy::Judged;
 
 #[derive(Default)]
@@ -147,7 +147,7 @@ pub fn start_of(node: Node, source: &str) -> usize {
     node.start_byte() + text.len() - rest.len()
 }
 
-pub fn read(source: &Source, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
+pub fn read(source: &ScriptText, range: Range<usize>, nodes: &[Node], depth: usize) -> Judged<Word> {
     let mut lexer = Lexer::new(source, range, nodes, depth)?;
     if lexer.rest.starts_with('#') {
         return Err(unreadable());
@@ -156,12 +156,12 @@ pub fn read(source: &Source, range: Range<usize>, nodes: &[Node], depth: usize) 
     Ok(lexer.word)
 }
 
-pub fn read_document(document: &HereDocument, depth: usize, budget: &Budget) -> Judged<Word> {
+pub fn read_document(document: &HereDocument, depth: usize, budget: &WorkBudget) -> Judged<Word> {
     let body = document.body;
     if !document.expands {
         return Ok(Word::literal(body));
     }
-    let source = Source::unchanged(format!("\"{body}\""), budget);
+    let source = ScriptText::unchanged(format!("\"{body}\""), budget);
     let nests = ["$(", "${", "$["].iter().any(|opener| body.contains(opener));
     let tree = nests.then(|| tree::parse(&here_document::as_string(body), budget)).transpose()?;
     let root = tree.as_ref().map(|tree| tree.root_node());
@@ -171,11 +171,11 @@ pub fn read_document(document: &HereDocument, depth: usize, budget: &Budget) -> 
 }
 
 /// Arithmetic, a test or a `${…}`: only the commands in it matter.
-pub fn read_opaque(source: &Source, node: Node, depth: usize) -> Judged<Word> {
+pub fn read_opaque(source: &ScriptText, node: Node, depth: usize) -> Judged<Word> {
     Ok(Word(vec![Part::Computed(scripts_in(source, node, depth)?)]))
 }
 
-fn scripts_in(source: &Source, node: Node, depth: usize) -> Judged<Vec<Script>> {
+fn scripts_in(source: &ScriptText, node: Node, depth: usize) -> Judged<Vec<Script>> {
     let mut scripts = Vec::new();
     let mut pending = vec![node];
     while let Some(node) = pending.pop() {
@@ -203,7 +203,7 @@ fn is_on_one_line(node: Node) -> bool {
 }
 
 /// The script in `$(…)`, `<(…)` or `>(…)`.
-fn substituted(source: &Source, node: Node, depth: usize) -> Judged<Script> {
+fn substituted(source: &ScriptText, node: Node, depth: usize) -> Judged<Script> {
     match children(node).as_slice() {
         [open, inside @ .., close] if close.kind() == ")" => {
             steps::read(source, open.end_byte()..close.end_byte() - 1, inside.to_vec(), depth)
@@ -213,7 +213,7 @@ fn substituted(source: &Source, node: Node, depth: usize) -> Judged<Script> {
 }
 
 /// The script that `text` holds up to its closing backquote, and what follows that.
-fn backquoted<'a>(text: &'a str, depth: usize, budget: &Budget) -> Judged<(Script, &'a str)> {
+fn backquoted<'a>(text: &'a str, depth: usize, budget: &WorkBudget) -> Judged<(Script, &'a str)> {
     let mut inside = String::new();
     let mut characters = text.chars();
     loop {
@@ -228,7 +228,7 @@ fn backquoted<'a>(text: &'a str, depth: usize, budget: &Budget) -> Judged<(Scrip
 }
 
 struct Lexer<'a> {
-    source: &'a Source<'a>,
+    source: &'a ScriptText<'a>,
     rest: &'a str,
     end: usize,
     depth: usize,
@@ -239,7 +239,7 @@ struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    fn new(source: &'a Source<'a>, range: Range<usize>, nodes: &[Node<'a>], depth: usize) -> Judged<Self> {
+    fn new(source: &'a ScriptText<'a>, range: Range<usize>, nodes: &[Node<'a>], depth: usize) -> Judged<Self> {
         let rest = source.get(range.clone()).ok_or_else(unreadable)?;
         let mut nested = BTreeMap::new();
         let mut pending = if rest.contains(['(', '{', '[']) { nodes.to_vec() } else { Vec::new() };

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { CANARY, call, claudeModel, runOn, sentToModel, workFolder } from "../harness/support.mjs";
 import { writeFiles } from "../support/files.mjs";
-import { CANARY, call, claudeModel, runOn, sentToModel, workFolder } from "./support.mjs";
 
 const write = (file_path) => call("Write", { file_path, content: "text" });
 const bash = (command) => call("Bash", { command });

@@ -47,3 +47,19 @@ pub fn is_build_output(folder: &Path) -> bool {
     let is_named = folder.file_name().and_then(OsStr::to_str).is_some_and(|name| NAMES.contains(&name));
     is_named || folder.join("CACHEDIR.TAG").is_file() || folder.join("pyvenv.cfg").is_file()
 }
+
+/// What a project's usual tools make beside its manifest. A command that may not write a folder cannot make these in
+/// it, so they are made beforehand.
+pub const EXPECTED: &[(&str, &[&str])] = &[
+    ("package.json", &["node_modules", "dist", "build", "out", "coverage", ".next", ".turbo"]),
+    ("pyproject.toml", &[".venv", "build", "dist", ".pytest_cache", ".mypy_cache", ".ruff_cache"]),
+    ("requirements.txt", &[".venv", ".pytest_cache"]),
+    ("Cargo.toml", &["target"]),
+    ("Makefile", &["build", "dist", "out", "obj"]),
+    ("CMakeLists.txt", &["build"]),
+    ("pom.xml", &["target"]),
+    ("build.gradle", &["build", ".gradle"]),
+    ("build.gradle.kts", &["build", ".gradle"]),
+    ("Package.swift", &[".build"]),
+    ("mix.exs", &["_build"]),
+];

@@ -1,5 +1,6 @@
 //! Stands in for the shell that an agent CLI starts.
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -7,7 +8,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::env;
 
 use agent_dispatch_launcher::protocol::{FALLBACK_PROGRAMS, find_ticket};
 

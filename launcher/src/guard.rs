@@ -17,9 +17,15 @@ const LARGEST_FILE: u64 = 256 << 20;
 #[derive(Debug, PartialEq, Eq)]
 enum Entry {
     Absent,
-    File { mode: u32, content: Vec<u8> },
+    File {
+        mode: u32,
+        content: Vec<u8>,
+    },
     Link(PathBuf),
-    Folder { mode: u32, entries: BTreeMap<OsString, Entry> },
+    Folder {
+        mode: u32,
+        entries: BTreeMap<OsString, Entry>,
+    },
     /// A pipe, a socket or a device.
     Special,
 }

@@ -93,8 +93,6 @@ impl Holder {
             Request::Issue(mut job) => {
                 if let Some(values) = job.secret_values.take() {
                     self.redactor = Redactor::new(&values);
-                    // Its matchers are built on first use. Here that is done once for all keepers.
-                    self.redactor.redact("first use\n");
                 }
                 self.issued.insert(job.ticket.clone(), job);
             }

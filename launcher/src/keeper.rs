@@ -53,7 +53,10 @@ pub struct Keeper {
 /// How the wait for the shell ended.
 enum Ending {
     /// The pipe is the command's output, which its leftovers may still write to.
-    Exited { status: u8, pipe: Option<PipeReader> },
+    Exited {
+        status: u8,
+        pipe: Option<PipeReader>,
+    },
     Cancelled,
 }
 
@@ -132,8 +135,12 @@ impl Keeper {
         let mut pipe = Some(pipe);
         let mut buffer = vec![0; READ_SIZE];
         loop {
-            let sources =
-                [Some(self.client.as_fd()), Some(self.lifeline.as_fd()), Some(exit.as_fd()), pipe.as_ref().map(AsFd::as_fd)];
+            let sources = [
+                Some(self.client.as_fd()),
+                Some(self.lifeline.as_fd()),
+                Some(exit.as_fd()),
+                pipe.as_ref().map(AsFd::as_fd),
+            ];
             let ready = wait_readable(&sources, filter.stream.wants_flush().then_some(IDLE_TIME))?;
             let (is_cancelled, has_exited, has_output) = (ready[0] || ready[1], ready[2], ready[3]);
             if is_cancelled {

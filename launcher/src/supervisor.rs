@@ -31,7 +31,8 @@ pub fn main() -> io::Result<()> {
         Ok(started) => started,
         Err(obstacle) => return send(io::stdout(), &Err::<Ready, _>(obstacle)),
     };
-    let mut supervisor = Supervisor { holder, guard: Guard::new(setup.guarded), made_folders: Vec::new(), is_idle: true };
+    let mut supervisor =
+        Supervisor { holder, guard: Guard::new(setup.guarded), made_folders: Vec::new(), is_idle: true };
 
     // However the conversation ends, the clean-up follows.
     let mut sent = send(io::stdout(), &Ok::<_, Obstacle>(ready));

@@ -40,7 +40,9 @@ pub fn check_support() -> Result<(), String> {
         // Version 1 refuses every rename from one folder to another, which breaks npm and cargo.
         Ok(1) => Err("its Landlock is older than that of Linux 5.19".to_owned()),
         Ok(_) => Ok(()),
-        Err(error) if error.raw_os_error() == Some(libc::EOPNOTSUPP) => Err("Landlock was turned off at boot".to_owned()),
+        Err(error) if error.raw_os_error() == Some(libc::EOPNOTSUPP) => {
+            Err("Landlock was turned off at boot".to_owned())
+        }
         Err(error) => Err(format!("Landlock is missing from the kernel, or a seccomp filter refuses it: {error}")),
     }
 }
@@ -92,7 +94,8 @@ fn ruleset(rules: &Rules) -> io::Result<RulesetCreated> {
             FileType::Directory => writes & !(AccessFs::MakeChar | AccessFs::MakeBlock),
             _ => AccessFs::WriteFile | AccessFs::Truncate,
         };
-        ruleset = ruleset.add_rule(PathBeneath::new(handle, rights)).doing(format_args!("granting {}", path.display()))?;
+        ruleset =
+            ruleset.add_rule(PathBeneath::new(handle, rights)).doing(format_args!("granting {}", path.display()))?;
     }
     Ok(ruleset)
 }

@@ -188,7 +188,8 @@ fn add_system_folders(root: &Path) -> io::Result<()> {
         File::create(dev.join(name))?;
         attach_at(&copy_of(&device)?, &dev.join(name))?;
     }
-    let links = [("ptmx", "pts/ptmx"), ("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];
+    let links =
+        [("ptmx", "pts/ptmx"), ("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];
     links.into_iter().try_for_each(|(name, target)| symlink(target, dev.join(name)))
 }
 

@@ -20,7 +20,10 @@ enum Namespaces {
     None,
     /// By root's own right. In a user namespace it would lose its rights over other users' files.
     AsRoot,
-    InUserNamespace { user: u32, group: u32 },
+    InUserNamespace {
+        user: u32,
+        group: u32,
+    },
 }
 
 /// One way to set the holder apart from the machine.

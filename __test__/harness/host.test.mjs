@@ -9,19 +9,7 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { Worker } from "node:worker_threads";
 import { eventually, executable, isRunning, pidFrom, projectRoot, scratch } from "../support/index.mjs";
-import { call, claudeModel, setEnv, standIn, workFolder } from "./support.mjs";
-
-/** Runs `main(harness, data)` in a new process. It is sent as source text. */
-function host(t, binPath, main, data) {
-  const harness = `require("@titan-design/agent-dispatch/harness").createHarness(${JSON.stringify({ provider: "claude", binPath })})`;
-  const source = `(${main})(() => ${harness}, ${JSON.stringify(data)})`;
-  const child = spawn(process.execPath, ["--expose-gc", "--eval", source], {
-    cwd: projectRoot,
-    stdio: ["pipe", "pipe", "inherit"],
-  });
-  t.after(() => child.kill("SIGKILL"));
-  return { child, exit: once(child, "exit"), output: text(child.stdout) };
-}
+import { call, claudeModel, host, setEnv, standIn, workFolder } from "./support.mjs";
 
 const task = (t, more) => ({ cwd: workFolder(t), prompt: { userPrompt: "Go." }, toolIntents: [], ...more });
 
@@ -50,7 +38,7 @@ for (const [ending, end] of Object.entries(HOST_ENDINGS)) {
     const turns = ["./orphan.sh", "./work.sh"].map((command) => ({ toolCalls: [call("Bash", { command })] }));
     const model = await claudeModel(t, turns);
     setEnv(t, { TMPDIR });
-    const { child, exit } = host(t, model.binPath, leaveOnRequest, { options, inWorker });
+    const { child, exit } = host(t, { provider: "claude", binPath: model.binPath }, leaveOnRequest, { options, inWorker });
     const pids = [await pidFrom(`${folder}/command`), await pidFrom(`${folder}/orphan`), model.launches()[0].pid];
     assert.ok(pids.every(isRunning) && readdirSync(TMPDIR).length === 1);
     end(child);
@@ -71,7 +59,7 @@ const endless = async (cli) => {
 test("process.exit() inside a listener leaves no CLI", async (t) => {
   const cli = standIn(t, endless);
   const main = (harness, options) => harness().run({ ...options, onEvent: () => process.exit(0) });
-  assert.deepEqual(await host(t, cli.binPath, main, task(t)).exit, [0, null]);
+  assert.deepEqual(await host(t, { provider: "claude", binPath: cli.binPath }, main, task(t)).exit, [0, null]);
   await eventually(() => !isRunning(cli.read("pid")));
 });
 
@@ -102,7 +90,7 @@ for (const [state, work] of Object.entries({
       worker.once("message", () => worker.terminate());
       process.stdin.resume();
     };
-    const { child, exit } = host(t, cli.binPath, main, { options: task(t), work });
+    const { child, exit } = host(t, { provider: "claude", binPath: cli.binPath }, main, { options: task(t), work });
     const pid = await pidFrom(join(cli.folder, "pid"));
     await eventually(() => !isRunning(pid));
     assert.ok(isRunning(child.pid));
@@ -117,7 +105,7 @@ test("an unused prepared run lets Node exit, and its CLI ends", async (t) => {
     globalThis.held = await harness().prepare({ ...options, prompt: {} });
     console.log("ready");
   };
-  const { exit, output } = host(t, model.binPath, main, task(t));
+  const { exit, output } = host(t, { provider: "claude", binPath: model.binPath }, main, task(t));
   assert.deepEqual([await exit, await output], [[0, null], "ready\n"]);
   await eventually(() => !isRunning(model.launches()[0].pid));
 });
@@ -132,7 +120,7 @@ test("garbage collection ends a prepared run that was dropped, but not a run und
     process.stdin.resume().on("end", () => clearInterval(collecting));
   };
   const options = task(t);
-  const { child, output } = host(t, cli.binPath, main, options);
+  const { child, output } = host(t, { provider: "claude", binPath: cli.binPath }, main, options);
   await pidFrom(join(options.cwd, "host"));
   await eventually(() => !isRunning(cli.read("pid")));
   child.stdin.end();
@@ -160,7 +148,7 @@ for (const blockMs of [0, 50]) {
       await harness().run({ ...options, onEvent });
       console.log(JSON.stringify({ characters, growth: Math.max(...samples.slice(2)) - samples[2] }));
     };
-    const { characters, growth } = JSON.parse(await host(t, cli.binPath, main, { options: task(t), blockMs }).output);
+    const { characters, growth } = JSON.parse(await host(t, { provider: "claude", binPath: cli.binPath }, main, { options: task(t), blockMs }).output);
     t.diagnostic(`grew by ${(growth / 1e6).toFixed(1)} MB`);
     assert.equal(characters, 200e6);
     assert.ok(growth < 60e6, `grew by ${growth} bytes while 160 MB more text passed`);

@@ -1,11 +1,15 @@
 // The real Claude Code against a scripted model, and a stand-in for what the real one cannot be made to do.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { claudeBin } from "../support/clis.mjs";
 import { writeFiles } from "../support/files.mjs";
-import { executable, scratch } from "../support/index.mjs";
+import "../support/home.mjs";
+import { executable, projectRoot, scratch } from "../support/index.mjs";
 
 export const CANARY = "canary-7f3a9c";
 export const ANSWER_SCHEMA = { type: "object", properties: { answer: { type: "string" } }, required: ["answer"] };
@@ -58,4 +62,16 @@ export function standIn(t, script, settings = {}) {
   const source = `#!${process.execPath}\nrequire(${library})(${JSON.stringify({ folder, ...settings })}, ${script});\n`;
   const read = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
   return { folder, read, binPath: executable(folder, "claude", source) };
+}
+
+/** Runs `main(harness, data)` in a new process. It is sent as source text. */
+export function host(t, config, main, data) {
+  const harness = `require("@titan-design/agent-dispatch/harness").createHarness(${JSON.stringify(config)})`;
+  const source = `(${main})(() => ${harness}, ${JSON.stringify(data)})`;
+  const child = spawn(process.execPath, ["--expose-gc", "--eval", source], {
+    cwd: projectRoot,
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  t.after(() => child.kill("SIGKILL"));
+  return { child, exit: once(child, "exit"), output: text(child.stdout) };
 }

@@ -31,11 +31,19 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
 
       assert.equal(result.error, undefined);
       assert.deepEqual(codex.ofType("tool_use")[0].input, { command: "cat a.txt gone.txt" });
-      const outcomes = codex.ofType("tool_use").map(({ id }) => codex.ofType("tool_result").find((each) => each.id === id));
-      assert.deepEqual(outcomes.map(({ isError }) => isError), [true, false, true, true, true, true, true]);
+      const outcomes = codex
+        .ofType("tool_use")
+        .map(({ id }) => codex.ofType("tool_result").find((each) => each.id === id));
+      assert.deepEqual(
+        outcomes.map(({ isError }) => isError),
+        [true, false, true, true, true, true, true],
+      );
       assert.match(outcomes[0].text, /alpha/);
       assert.equal(outcomes[1].text, "beta\n");
-      assert.deepEqual(result.permissionDenials.map(({ input }) => input.command), ["cat outside.txt", "touch new.txt"]);
+      assert.deepEqual(
+        result.permissionDenials.map(({ input }) => input.command),
+        ["cat outside.txt", "touch new.txt"],
+      );
       for (const { reason } of codex.ofType("permission_denied")) assert.ok(codex.heard().includes(reason), reason);
       assert.doesNotMatch(codex.heard(), /CANARY/);
     });
@@ -69,8 +77,16 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
       assert.deepEqual(result.changes.deleted, ["docs/a.md", "docs/gone.md"]);
       assert.equal(readFileSync(join(cwd, "docs/b.md"), "utf8"), "changed\n");
       assert.deepEqual(readdirSync(outside), ["work"]);
-      assert.deepEqual(result.permissionDenials.map(({ tool }) => tool), ["delete_file", "move_file", "Write", "Write"]);
-      assert.deepEqual(ofType("tool_use").slice(0, 4).map(({ tool }) => tool), ["Write", "Edit", "move_file", "delete_file"]);
+      assert.deepEqual(
+        result.permissionDenials.map(({ tool }) => tool),
+        ["delete_file", "move_file", "Write", "Write"],
+      );
+      assert.deepEqual(
+        ofType("tool_use")
+          .slice(0, 4)
+          .map(({ tool }) => tool),
+        ["Write", "Edit", "move_file", "delete_file"],
+      );
       assert.equal(ofType("tool_result").length, ofType("tool_use").length);
       assert.equal(ofType("tool_result").filter(({ isError }) => !isError).length, 5);
     });
@@ -98,11 +114,18 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
 
     test("an image is viewed only where Read is allowed", sandboxed, async (t) => {
       const view = (path) =>
-        model ? { name: "view_image", input: { path } } : { name: "exec", input: `image(await tools.view_image({ path: "${path}" }))` };
-      const { run, outside, results } = await realCodex(t, oneByOne(view("a.png"), view("../b.png")), { files: { "a.png": PNG } });
+        model
+          ? { name: "view_image", input: { path } }
+          : { name: "exec", input: `image(await tools.view_image({ path: "${path}" }))` };
+      const { run, outside, results } = await realCodex(t, oneByOne(view("a.png"), view("../b.png")), {
+        files: { "a.png": PNG },
+      });
       writeFiles(outside, { "b.png": PNG });
       const { permissionDenials } = await run({ model, toolIntents: ["readRepo"] });
-      assert.deepEqual(results().map(({ images }) => images), [["image/png"], undefined]);
+      assert.deepEqual(
+        results().map(({ images }) => images),
+        [["image/png"], undefined],
+      );
       assert.deepEqual(permissionDenials, [{ tool: "Read", input: { file_path: join(outside, "b.png") } }]);
     });
 
@@ -119,7 +142,10 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
       const result = await run({
         model,
         toolIntents: ["mcp"],
-        tools: [tool("draw-it", () => ({ image: { data: PNG, mediaType: "image/png" } })), tool("apply_patch", () => "CANARY")],
+        tools: [
+          tool("draw-it", () => ({ image: { data: PNG, mediaType: "image/png" } })),
+          tool("apply_patch", () => "CANARY"),
+        ],
         mcpServers: { "my-files": MCP_SERVER, broken: { command: "/no/such/server" } },
         canUseTool: ({ input }) => (input.refuse ? { allow: false, reason: "Not now." } : { allow: true }),
       });
@@ -134,7 +160,7 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
       for (const { text } of [refused, alsoRefused]) assert.match(text, /Not now\./);
       assert.match(shown.text, /API_TOKEN=/);
       assert.doesNotMatch(JSON.stringify([codex.model.requests.at(-1).raw, events]), new RegExp(`${SECRET}|CANARY`));
-      assert.match(result.warnings.join(), /MCP server broken/);
+      assert.match(result.warnings.join(), /MCP server "broken"/);
     });
 
     test("a secret in an MCP tool's error ends the session before the model is told", async (t) => {
@@ -159,11 +185,17 @@ test("intents decide which tools exist, whatever the model", sandboxed, async (t
   const { model, run } = await realCodex(t, "done");
   const offered = async (options) => {
     assert.equal((await run(options)).error, undefined);
-    return model.requests.at(-1).tools.filter((name) => /exec_command|view_image|agent|goal|web_search|image_?gen/.test(name));
+    return model.requests
+      .at(-1)
+      .tools.filter((name) => /exec_command|view_image|agent|goal|web_search|image_?gen/.test(name));
   };
   for (const name of [undefined, "gpt-5.5", "unknown-model"]) {
     assert.deepEqual(await offered({ model: name }), [], name);
-    assert.deepEqual(await offered({ model: name, toolIntents: ["readRepo", "subagents"] }), ["exec_command", "view_image"], name);
+    assert.deepEqual(
+      await offered({ model: name, toolIntents: ["readRepo", "subagents"] }),
+      ["exec_command", "view_image"],
+      name,
+    );
   }
   assert.deepEqual(await offered({ model: "gpt-5.5", toolIntents: ["web"] }), ["web_search"]);
 });

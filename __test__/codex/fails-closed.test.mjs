@@ -34,11 +34,11 @@ for (const [version, realBin] of Object.entries({ newest: codexBin, oldest: olde
 }
 
 test("a run whose every command fails before the launcher is no success", sandboxed, async (t) => {
-  const startUp = executable(scratch(t), "start-up", 'case $BASH_EXECUTION_STRING in *relay*) ;; *) exit 9 ;; esac\n');
+  const startUp = executable(scratch(t), "start-up", "case $BASH_EXECUTION_STRING in *relay*) ;; *) exit 9 ;; esac\n");
   const { run } = await realCodex(t, oneByOne(CALLS.command), { env: { BASH_ENV: startUp } });
   const result = await run({ toolIntents: ["writeRepo", "shell"] });
   assert.equal(result.failure, "cli");
-  assert.match(result.error, /launcher/);
+  assert.match(result.error, /did not give a command to the launcher/);
 });
 
 test("a Codex that lacks the program which runs the model's JavaScript is no success", sandboxed, async (t) => {
@@ -48,9 +48,10 @@ test("a Codex that lacks the program which runs the model's JavaScript is no suc
   } catch {
     copyFileSync(codexBin, binPath);
   }
-  const { run, cwd, heard } = await realCodex(t, oneByOne(CALLS.patch), { binPath });
+  const { run, cwd } = await realCodex(t, oneByOne(CALLS.patch), { binPath });
   const result = await run({ toolIntents: ["writeRepo"] });
-  assert.deepEqual([result.failure, readdirSync(cwd)], ["cli", []], JSON.stringify([heard(), result]));
+  assert.deepEqual([result.failure, readdirSync(cwd)], ["cli", []]);
+  assert.match(result.error, /codex-code-mode-host/);
 });
 
 test("a Codex that is too old is refused by naming the oldest that works", async (t) => {

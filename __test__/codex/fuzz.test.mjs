@@ -9,7 +9,17 @@ import { standIn } from "./support.mjs";
 
 const PLAYER = fileURLToPath(new URL("stand-in.cjs", import.meta.url));
 const PIECES = ["CANARY", " ", "\n", "\r", "\0", '"', "\\", "\\u", "é", "😀", "\ud83d", "\u2028", "\x1b[2J", "```"];
-const NOISE = ["Welcome", "", "7", "null", "[]", "{}", '{"method":"news"}', '{"id":"x","method":"ask"}', "[".repeat(5000)];
+const NOISE = [
+  "Welcome",
+  "",
+  "7",
+  "null",
+  "[]",
+  "{}",
+  '{"method":"news"}',
+  '{"id":"x","method":"ask"}',
+  "[".repeat(5000),
+];
 const ODD_VALUES = [undefined, null, true, -1, 1.5, 1e300, 2 ** 63, "", "turn", [], [null], {}, { type: "fileChange" }];
 
 /** The messages of a sound turn, and the texts in it. */
@@ -39,9 +49,15 @@ test("fuzz: a noisy stream is read exactly, and a damaged one still ends in a so
   await fuzz(12, async (seed) => {
     const random = seeded(seed * 7919);
     const { messages, texts } = soundTurn(random);
-    const noisy = await play(messages.flatMap((each) => [...random.list(1, () => random.pick(NOISE)), JSON.stringify(each)]));
+    const noisy = await play(
+      messages.flatMap((each) => [...random.list(1, () => random.pick(NOISE)), JSON.stringify(each)]),
+    );
     assert.deepEqual([noisy.error, noisy.usage?.outputTokens ?? 0], [undefined, texts.length], `seed ${seed}`);
-    assert.deepEqual(ofType("text").map(({ text }) => text), texts, `seed ${seed}`);
+    assert.deepEqual(
+      ofType("text").map(({ text }) => text),
+      texts,
+      `seed ${seed}`,
+    );
 
     const damage = (key, value) => (key !== "" && random.below(15) === 0 ? random.pick(ODD_VALUES) : value);
     const damaged = await play(messages.map((each) => JSON.stringify(each, damage)));

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { projectRoot, scratch } from "../support/index.mjs";
 import { git, writeFiles } from "../support/files.mjs";
+import { projectRoot, scratch } from "../support/index.mjs";
 import { oneByOne, realCodex, sandboxed, setEnv } from "./support.mjs";
 
 const skill = (name) => `---\nname: ${name}\ndescription: CANARY-skill\n---\nCANARY-skill`;
@@ -47,7 +47,11 @@ test("neither a hostile work folder nor the user's settings have any effect", sa
 
 test("project mode adds each AGENTS.md from the repository's top down, and nothing else", async (t) => {
   const { run, cwd, model, canaries, hasRun } = await hostileFolder(t);
-  writeFiles(cwd, { ".env": "CANARY-secret", "a/b/AGENTS.md": "CANARY-hidden", "a/b/AGENTS.override.md": "\ufeffCANARY-inner" });
+  writeFiles(cwd, {
+    ".env": "CANARY-secret",
+    "a/b/AGENTS.md": "CANARY-hidden",
+    "a/b/AGENTS.override.md": "\ufeffCANARY-inner",
+  });
   symlinkSync("../.env", join(cwd, "a/AGENTS.md"));
   const { warnings } = await run({ cwd: join(cwd, "a/b"), prompt, settingsMode: "project" });
   assert.deepEqual([canaries(), hasRun()], [["CANARY-agents", "CANARY-inner"], false]);
@@ -73,7 +77,10 @@ test("the user's login and config stay as they are, and only a kept transcript i
   assert.ok(readdirSync(join(folder, "sessions"), { recursive: true }).some((name) => name.includes(sessionId)));
   await run({ settingsMode: "user-project-local" });
   assert.deepEqual(contents(), before);
-  assert.deepEqual(model.requests.map(({ headers }) => headers.authorization), Array(3).fill("Bearer made-up-key"));
+  assert.deepEqual(
+    model.requests.map(({ headers }) => headers.authorization),
+    Array(3).fill("Bearer made-up-key"),
+  );
 });
 
 test("with no login the model is not asked", async (t) => {
@@ -110,7 +117,9 @@ test("billing variables in the host do not reach the CLI", async (t) => {
 
 test("commands see neither the key nor what a shell's start-up files export", sandboxed, async (t) => {
   for (const unconfinedReads of [false, true]) {
-    const { model, run, heard } = await realCodex(t, oneByOne({ run: "env; echo looked" }), { config: { apiKey: "made-up-key" } });
+    const { model, run, heard } = await realCodex(t, oneByOne({ run: "env; echo looked" }), {
+      config: { apiKey: "made-up-key" },
+    });
     const startUp = [".profile", ".bashrc", ".zshenv"].map((name) => [name, "echo CANARY; export EXPORTED=CANARY"]);
     writeFiles(model.home, Object.fromEntries(startUp));
     await run({ toolIntents: ["shell"], unconfinedReads });
@@ -119,9 +128,9 @@ test("commands see neither the key nor what a shell's start-up files export", sa
   }
 });
 
-test("Codex works through npm's launcher", sandboxed, async (t) => {
+test("commands find the ripgrep that comes with Codex, also behind npm's launcher", sandboxed, async (t) => {
   const binPath = join(projectRoot, "rig/node_modules/.bin/codex");
-  const { run, heard } = await realCodex(t, oneByOne({ run: "echo ran" }), { binPath });
-  assert.equal((await run({ toolIntents: ["readRepo"] })).error, undefined);
-  assert.match(heard(), /^ran$/m);
+  const { run, heard } = await realCodex(t, oneByOne({ run: '"${PATH##*:}/rg" --version' }), { binPath });
+  assert.equal((await run({ toolIntents: ["shell"] })).error, undefined);
+  assert.match(heard(), /^ripgrep \d/m);
 });

@@ -8,7 +8,9 @@ const METHODS = {
     capabilities: { tools: {} },
     serverInfo: { name: "files", version: "1" },
   }),
-  "tools/list": () => ({ tools: [{ name: "show-file", description: "Shows a file.", inputSchema: { type: "object" } }] }),
+  "tools/list": () => ({
+    tools: [{ name: "show-file", description: "Shows a file.", inputSchema: { type: "object" } }],
+  }),
   "tools/call": ({ arguments: { path, isError = false } }) => ({
     content: [{ type: "text", text: readFileSync(path, "utf8") }],
     isError,

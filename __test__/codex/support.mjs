@@ -42,7 +42,10 @@ export async function realCodex(t, turns, { files, config, ...modelOptions } = {
   const model = await scriptedModel(turns, { provider: "codex", binPath: codexBin, retries: 0, ...modelOptions });
   t.after(model.close);
   const results = () => model.requests.flatMap(({ toolResults }) => toolResults);
-  const heard = () => results().map(({ text }) => text).join("\n");
+  const heard = () =>
+    results()
+      .map(({ text }) => text)
+      .join("\n");
   return { model, results, heard, ...runner(t, { binPath: model.binPath, ...config }, files) };
 }
 

@@ -29,17 +29,25 @@ test("a text run gives its thinking, answer, usage and reading", async (t) => {
   const prompt = { systemBlocks: ["First.", "Second."], appendSystem: ["Third."], userPrompt: "/status @file" };
   const result = await run({ prompt, model: "gpt-5.5", effort: "high" });
 
-  assert.deepEqual([result.result, result.models, result.turns, result.warnings], ["all good", ["gpt-5.5"], 1, []]);
+  assert.deepEqual(
+    [result.result, result.models, result.turns, result.warnings],
+    ["all good", ["gpt-5.5"], 1, undefined],
+  );
   assert.deepEqual(result.usage, { inputTokens: 100, outputTokens: 10, cacheReadTokens: 30, cacheWriteTokens: 5 });
   assert.deepEqual([result.reading.fiveHour, result.reading.sevenDay, result.reading.resetsAt], [42, 10, resetsAt]);
   assert.deepEqual(
     [...new Set(events.map(({ type }) => type))],
     ["started", "thinking_delta", "text_delta", "text", "usage", "rate_limit", "done"],
   );
-  assert.equal(ofType("text_delta").map(({ text }) => text).join(""), "all good");
+  assert.equal(
+    ofType("text_delta")
+      .map(({ text }) => text)
+      .join(""),
+    "all good",
+  );
 
   const [request] = model.requests;
-  assert.deepEqual([request.model, request.body.reasoning.effort], ["gpt-5.5", "high"]);
+  assert.deepEqual([request.model, request.body.reasoning], ["gpt-5.5", { effort: "high", summary: "auto" }]);
   assert.match(request.system, /^First\.\n\nSecond\.[\s\S]*Third\./);
   assert.equal(request.userTexts.at(-1), "/status @file");
   assert.deepEqual(model.refusedHosts, []);
@@ -78,7 +86,9 @@ test("a broken message is withdrawn and asked for again, as often as maxRetries 
   const turns = [{ text: "hal", disconnect: true }, "whole", { error: { status: 500 } }];
   const { model, run, ofType } = await realCodex(t, turns, { retries: 5 });
   assert.equal((await run({ maxRetries: 1 })).result, "whole");
-  assert.deepEqual(ofType("message_discarded"), [{ type: "message_discarded", messageId: ofType("text_delta")[0].messageId }]);
+  assert.deepEqual(ofType("message_discarded"), [
+    { type: "message_discarded", messageId: ofType("text_delta")[0].messageId },
+  ]);
   assert.equal(ofType("retry").length, 1);
   assert.deepEqual([(await run({ maxRetries: 1 })).failure, model.requests.length], ["api", 4]);
 });
@@ -152,21 +162,32 @@ test("200 KB of instructions, roles and schema reach the model, but not the comm
 
 for (const [form, model] of Object.entries(TOOL_FORMS)) {
   test(`the oldest Codex holds a session, with tools ${form}`, sandboxed, async (t) => {
-    const calls = [{ run: "echo ran" }, { write: "a.txt", content: "a" }, { write: "../out.txt", content: "x" }, { tool: "find" }];
-    const codex = await realCodex(t, [...oneByOne(...calls), "resumed", { toolCalls: [calls[0]] }], { binPath: oldestCodexBin });
+    const calls = [
+      { run: "echo ran" },
+      { write: "a.txt", content: "a" },
+      { write: "../out.txt", content: "x" },
+      { tool: "find" },
+    ];
+    const codex = await realCodex(t, [...oneByOne(...calls), "resumed", { toolCalls: [calls[0]] }], {
+      binPath: oldestCodexBin,
+    });
     const tools = [{ name: "find", description: "Finds.", inputSchema: { type: "object" }, handler: () => "found" }];
     const options = { model, toolIntents: ["writeRepo", "shell", "mcp"], tools, persistSession: true };
     const prompt = { userPrompt: "Go.", attachments: [{ data: PNG, mediaType: "image/png" }] };
     const first = await codex.run({ ...options, prompt });
 
-    assert.deepEqual([first.result, first.turns, first.permissionDenials.length, first.warnings], ["done", 5, 1, []], first.error);
+    assert.deepEqual(
+      [first.result, first.turns, first.permissionDenials.length, first.warnings],
+      ["done", 5, 1, undefined],
+      first.error,
+    );
     assert.match(codex.heard(), /^ran$[\s\S]*found/m);
     assert.equal(readFileSync(join(codex.cwd, "a.txt"), "utf8"), "a\n");
     assert.deepEqual(codex.model.requests[0].attachments, ["image/png"]);
     const again = await codex.run({ ...options, resume: first.sessionId });
     assert.deepEqual([again.result, again.usage.outputTokens], ["resumed", 10]);
     const capped = await codex.run({ ...options, maxTurns: 1 });
-    assert.deepEqual([capped.failure, capped.warnings], ["max_turns", []]);
+    assert.deepEqual([capped.failure, capped.warnings], ["max_turns", undefined]);
     assert.deepEqual(codex.model.refusedHosts, []);
   });
 }
@@ -196,10 +217,10 @@ test("what Codex cannot enforce is refused before launch", async (t) => {
 
 test("status tells a login, no login and no CLI apart", async (t) => {
   const status = async (options) => (await realCodex(t, "unheard", options)).harness.status();
-  const installed = { installed: true, version: "0.177.4" };
+  const installed = { installed: true, version: "0.177.4", oldestVersion: "0.160.0", supported: true };
   assert.deepEqual(await status(), { ...installed, loggedIn: true, authMethod: "api_key" });
   assert.deepEqual(await status({ loggedIn: false }), { ...installed, loggedIn: false });
   assert.equal((await status({ loggedIn: false, config: { apiKey: "key" } })).loggedIn, true);
   const absent = createHarness({ provider: "codex", binPath: join(scratch(t), "codex") });
-  assert.deepEqual(await absent.status(), { installed: false, loggedIn: false });
+  assert.deepEqual(await absent.status(), { installed: false, loggedIn: false, oldestVersion: "0.160.0" });
 });

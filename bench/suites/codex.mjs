@@ -1,6 +1,7 @@
 // The harness beside `@openai/codex-sdk`, on the same CLI and scripted model.
-import { scriptedModel } from "@titan-design/agent-dispatch/testing";
+
 import { createHarness } from "@titan-design/agent-dispatch/harness";
+import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { codexBin } from "../../__test__/support/clis.mjs";
 import { Codex } from "../../rig/node_modules/@openai/codex-sdk/dist/index.js";
 import { elapsed, interleave, rowsOf, withFolder } from "../support.mjs";
@@ -27,7 +28,12 @@ export default function codexSuite() {
     const options = { cwd, toolIntents: ["readRepo"] };
     const sdk = new Codex({ codexPathOverride: model.binPath, env: { PATH: process.env.PATH } });
     const startThread = () =>
-      sdk.startThread({ workingDirectory: cwd, skipGitRepoCheck: true, sandboxMode: "read-only", approvalPolicy: "never" });
+      sdk.startThread({
+        workingDirectory: cwd,
+        skipGitRepoCheck: true,
+        sandboxMode: "read-only",
+        approvalPolicy: "never",
+      });
     const ours = async (pending) => check((await pending).error ?? (await pending).result);
     const theirs = async (pending) => check((await pending).finalResponse);
 

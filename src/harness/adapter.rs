@@ -125,8 +125,8 @@ pub struct Launch<'plan> {
     pub env: IndexMap<String, String>,
     /// Files that the CLI needs. They are removed once it has gone.
     pub files: Option<PrivateFolder>,
-    /// What sandboxed commands must be able to read, besides the usual.
-    pub readable: Vec<PathBuf>,
+    /// Programs that come with the CLI. They go at the end of the commands' `PATH`, and can be read in the sandbox.
+    pub program_folders: Vec<PathBuf>,
     /// What no command may see.
     pub hidden: Vec<PathBuf>,
     pub adapter: Box<dyn Adapter + 'plan>,

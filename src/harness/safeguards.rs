@@ -35,11 +35,11 @@ pub fn create_run_folder(plan: &mut Plan) -> Result<Option<RunFolder>, Failure> 
 }
 
 impl Safeguards {
-    /// Finds the secrets, and tries the launcher once. `readable` and `hidden` are the provider's own paths.
+    /// Finds the secrets, and tries the launcher once. `program_folders` and `hidden` are the provider's own paths.
     pub fn start(
         plan: &Plan,
         run_folder: Option<RunFolder>,
-        readable: &[PathBuf],
+        program_folders: &[PathBuf],
         hidden: &[PathBuf],
         stop: Stop,
     ) -> Result<Self, Failure> {
@@ -50,6 +50,9 @@ impl Safeguards {
             Inventory::find(&plan.policy, &plan.command_env, &credentials(plan), stop).map_err(unknown_secrets)?;
         let mut env = plan.command_env.clone();
         env.extend(plan.policy.command_variables(&plan.command_env));
+        if let Some(path) = env.get_mut("PATH") {
+            path.extend(program_folders.iter().map(|folder| format!(":{}", folder.display())));
+        }
         // The allowlist alone keeps `readOnlyShell` from writing, unless the caller has added to it.
         let only_inspects =
             !plan.policy.has(ToolIntent::Shell) && plan.options.allow_commands.iter().flatten().next().is_none();
@@ -60,7 +63,7 @@ impl Safeguards {
             env: &env,
             secrets: &secrets,
             loads_startup_files: plan.trusts_settings(),
-            readable,
+            readable: program_folders,
             hidden,
         };
         let confinement = run_folder.map(|folder| Confinement::start(folder, request, stop)).transpose();

@@ -50,7 +50,7 @@ pub fn launch<'plan>(plan: &'plan Plan, setup: &Setup, adapter: Box<dyn Adapter 
         .map_err(|error| invalid("options.mcpServers", format!("could not write to the temporary folder: {error}")))?;
     let mut hidden: Vec<_> = files.iter().map(|folder| folder.path().to_owned()).collect();
     hidden.extend(plan.cli.config_folder().map(|folder| folder.join(".credentials.json")));
-    Ok(Launch { args, env: environment(plan, setup)?, files, readable: Vec::new(), hidden, adapter })
+    Ok(Launch { args, env: environment(plan, setup)?, files, program_folders: Vec::new(), hidden, adapter })
 }
 
 pub fn skills(plan: &Plan) -> &[String] {

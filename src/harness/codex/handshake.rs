@@ -1,9 +1,7 @@
 //! From a started process to an open thread, one request at a time.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 
-use memchr::memmem;
 use serde_json::{Map, Value, from_str, json};
 
 use super::failure::NOT_LOGGED_IN;
@@ -11,6 +9,7 @@ use super::home::PrivateHome;
 use super::launch::{api_key, has_mcp_servers};
 use super::protocol::*;
 use super::rpc::{Purpose, Rpc};
+use super::transcript::Transcript;
 use super::{instructions, tools};
 use crate::error::FailureKind;
 use crate::harness::cli;
@@ -21,7 +20,6 @@ use crate::text::shortened;
 
 /// Under this policy Codex asks before every command and patch.
 const APPROVAL_POLICY: &str = "untrusted";
-const MAX_TRANSCRIPT_MIB: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -162,14 +160,13 @@ impl<'plan> Handshake<'plan> {
                 }
             }
             Step::TrustHooks => self.trust_hooks(from_str(result)?)?,
-            Step::ReadModel => self.thread.model = from_str::<ThreadRead>(result)?.thread.model.unwrap_or_default(),
-            Step::OpenThread => self.opened(from_str(result)?, conversation)?,
-            Step::ListMcpServers => {
-                self.thread.mcp_servers = from_str::<Page<McpServerStatus>>(result)?.data;
-                for server in self.thread.mcp_servers.iter().filter(|server| server.tools_error.is_some()) {
-                    conversation.warn(format!("the MCP server {} could not be reached", server.name));
-                }
+            Step::ReadModel => {
+                let ThreadRead { thread } = from_str(result)?;
+                self.thread.model =
+                    thread.transcript().and_then(|transcript| transcript.last_model()).unwrap_or_default();
             }
+            Step::OpenThread => self.opened(from_str(result)?, conversation)?,
+            Step::ListMcpServers => self.thread.mcp_servers = from_str::<Page<McpServerStatus>>(result)?.data,
             Step::ReadRateLimits => self.thread.rate_limits = Some(from_str::<RateLimitsUpdate>(result)?.rate_limits),
             Step::LogIn | Step::AddInstructions => {}
         }
@@ -211,28 +208,33 @@ impl<'plan> Handshake<'plan> {
             let cause = "codex would not ask before its tool calls. Its managed settings may forbid that";
             return Err(Refusal::cli(cause.to_owned()));
         }
-        (self.thread.id, self.thread.model) = (opened.thread.id, opened.model);
         if self.plan.options.resume.is_some() {
-            self.compare_with_transcript(opened.thread.path, conversation);
+            self.compare_with_transcript(&opened.thread, conversation);
         }
+        self.thread.id = opened.thread.id;
+        self.thread.model = opened.model;
         Ok(())
     }
 
     /// Finds what this run asks for and the thread has not got. In doubt, the instructions are sent again.
-    fn compare_with_transcript(&mut self, path: Option<PathBuf>, conversation: &mut Conversation) {
+    fn compare_with_transcript(&mut self, thread: &ThreadInfo, conversation: &mut Conversation) {
         if self.instructions.is_empty() && self.plan.tool_schemas.is_empty() {
             return;
         }
-        let transcript = path.and_then(|path| crate::fs::read_capped(&path, MAX_TRANSCRIPT_MIB).ok());
-        let holds = |text: &str| {
-            transcript.as_ref().map(|bytes| memmem::find(bytes, json!(text).to_string().as_bytes()).is_some())
-        };
+        let transcript = thread.transcript();
+        let holds = |text: &str| transcript.as_ref().map(|transcript| transcript.holds(text));
         if !self.instructions.is_empty() && holds(&self.instructions) != Some(true) {
             self.steps.push_front(Step::AddInstructions);
         }
         for name in self.plan.tool_schemas.keys().filter(|name| holds(name) == Some(false)) {
             conversation.warn(format!("the tool {name} is not offered: codex cannot add one to a resumed session"));
         }
+    }
+}
+
+impl ThreadInfo {
+    fn transcript(&self) -> Option<Transcript> {
+        Transcript::read(self.path.as_ref()?)
     }
 }
 

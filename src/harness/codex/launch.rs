@@ -62,13 +62,13 @@ pub fn launch<'plan>(plan: &'plan Plan, setup: &Setup) -> Result<Launch<'plan>> 
 
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let mut env = IndexMap::from([
-        // `app-server` ignores this variable, and is given the key on stdin.
-        (PROVIDER.api_key_variable.to_owned(), String::new()),
         ("TMPDIR".to_owned(), text(&files.temporary())),
         // Hooks and the launcher are started by the user's shell. These keep zsh and bash from their start-up files.
         ("ZDOTDIR".to_owned(), text(&files.temporary())),
         ("SHLVL".to_owned(), "1".to_owned()),
     ]);
+    // `app-server` ignores this variable, and is given the key on stdin.
+    env.extend(api_key(plan).map(|_| (PROVIDER.api_key_variable.to_owned(), String::new())));
     env.extend(home.as_ref().map(|home| (PROVIDER.config_variable.to_owned(), text(home.path()))));
 
     // The run's own link to the launcher stays good if the agent reinstalls this package.
@@ -82,14 +82,8 @@ pub fn launch<'plan>(plan: &'plan Plan, setup: &Setup) -> Result<Launch<'plan>> 
 
     let hidden = account.iter().map(|account| account.join("auth.json")).chain([folder.path().to_owned()]).collect();
     let adapter = Box::new(AppServer::new(plan, hooks, Handshake::new(plan, home, thread_config(plan))));
-    Ok(Launch {
-        args,
-        env,
-        files: Some(folder),
-        readable: ripgrep::folder(&plan.cli.program).into_iter().collect(),
-        hidden,
-        adapter,
-    })
+    let program_folders = setup.run_folder.and_then(|_| ripgrep::folder(&plan.cli.program)).into_iter().collect();
+    Ok(Launch { args, env, files: Some(folder), program_folders, hidden, adapter })
 }
 
 pub fn api_key(plan: &Plan) -> Option<&str> {
@@ -146,14 +140,16 @@ fn switches(plan: &Plan) -> Vec<(&'static str, Value)> {
 }
 
 fn hook_settings(plan: &Plan, command: &str) -> Vec<(&'static str, Value)> {
-    let hooks = json!([{ "type": "command", "command": command, "timeout": NO_TIMEOUT_SECONDS, "onFailure": "block" }]);
-    let mut settings = vec![("hooks.PreToolUse", json!([{ "hooks": hooks }]))];
+    let hook = json!({ "type": "command", "command": command, "timeout": NO_TIMEOUT_SECONDS });
+    let mut blocking = hook.clone();
+    blocking["onFailure"] = json!("block");
+    let mut settings = vec![("hooks.PreToolUse", json!([{ "hooks": [blocking] }]))];
     if has_mcp_servers(plan) {
-        settings.push(("hooks.PostToolUse", json!([{ "matcher": "^mcp__.*", "hooks": hooks }])));
+        settings.push(("hooks.PostToolUse", json!([{ "matcher": "^mcp__.*", "hooks": [hook] }])));
     }
     // It costs a process for each request, so it is there only when a request may have to be held back.
     if has_mcp_servers(plan) || plan.options.max_turns.is_some() || plan.options.limits.is_some() {
-        settings.push(("hooks.PreModelRequest", json!([{ "hooks": hooks }])));
+        settings.push(("hooks.PreModelRequest", json!([{ "hooks": [hook] }])));
     }
     settings
 }

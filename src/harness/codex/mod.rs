@@ -20,6 +20,7 @@ mod rpc;
 mod settings;
 mod strict;
 mod tools;
+mod transcript;
 mod turn;
 
 use super::adapter::{Capabilities, Provider, Support};

@@ -77,7 +77,7 @@ impl<'a> Link<'a> {
             }
         };
         let setup = Setup { run_folder: run_folder.as_ref(), waker: &mailbox.waker, stop: &stop };
-        let Launch { args, env, files, readable, mut hidden, adapter } =
+        let Launch { args, env, files, program_folders, mut hidden, adapter } =
             (plan.cli.name.provider().launch)(plan, &setup)?;
         let log = plan.log_path.as_deref().map(Log::open).transpose();
         let log = log.map_err(|error| invalid("options.logPath", format!("cannot be written: {error}")))?;
@@ -98,7 +98,7 @@ impl<'a> Link<'a> {
         link.flush(session);
 
         hidden.extend(plan.log_path.clone());
-        match Safeguards::start(plan, run_folder, &readable, &hidden, &stop) {
+        match Safeguards::start(plan, run_folder, &program_folders, &hidden, &stop) {
             Ok(safeguards) => session.conversation.safeguards = safeguards,
             Err(failure) => fail(session, failure),
         }

@@ -122,9 +122,18 @@ impl<'plan> AppServer<'plan> {
             (Notification::Rerouted(rerouted), Some(turn)) => turn.model = rerouted.to_model,
             (Notification::Error(report), Some(turn)) if report.will_retry => turn.retry(&report.error, conversation),
             (Notification::HookCompleted(completed), _) => tool_calls::check_hook(&completed.run, conversation),
-            (Notification::Warning(warning), _) => conversation.warn(warning.message),
+            (Notification::Warning(warning), _) => self.warning(warning.message, conversation),
             _ => {}
         }
+    }
+
+    fn warning(&self, message: String, conversation: &mut Conversation) {
+        // Codex 0.177 carries on, and every call then fails where only the model sees it.
+        if message.starts_with("Code Mode is unavailable") && !self.plan.options.tool_intents.is_empty() {
+            let cause = "codex cannot run this model's tool calls, since its codex-code-mode-host is missing or broken";
+            conversation.fail_session(FailureKind::Cli, format!("{cause}. Install it again"));
+        }
+        conversation.warn(message);
     }
 
     fn turn_started(&mut self, id: String, conversation: &mut Conversation) {
@@ -211,6 +220,15 @@ impl Adapter for AppServer<'_> {
     }
 
     fn begin_turn(&mut self, message: &UserMessage, conversation: &mut Conversation) {
+        let tools = self.tools.names();
+        let has_tools = !tools.is_empty();
+        conversation.started(self.session_id(), Some(self.thread.model.clone()), tools);
+        for server in self.thread.mcp_servers.iter().filter(|server| server.tools_error.is_some()) {
+            conversation.report_absent_server(&server.name, "failed", has_tools);
+        }
+        if !conversation.is_working() {
+            return conversation.end_turn();
+        }
         let images = message.attachments.iter().map(|image| UserInput::Image { url: data_url(image) });
         let network_access = if self.plan.level.network { NetworkAccess::Enabled } else { NetworkAccess::Restricted };
         let request = Request::StartTurn {
@@ -222,7 +240,6 @@ impl Adapter for AppServer<'_> {
         self.rpc.request(request, Purpose::StartTurn, conversation);
         self.turn = Some(Turn::new(self.plan, self.thread.model.clone()));
         self.meter.begin_turn();
-        conversation.started(self.session_id(), Some(self.thread.model.clone()), self.tools.names());
     }
 
     fn steer(&mut self, text: &str, conversation: &mut Conversation) {

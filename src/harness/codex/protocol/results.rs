@@ -58,7 +58,6 @@ pub struct ThreadOpened {
 #[derive(Deserialize)]
 pub struct ThreadInfo {
     pub id: String,
-    pub model: Option<String>,
     /// Its transcript.
     pub path: Option<PathBuf>,
 }

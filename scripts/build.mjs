@@ -24,7 +24,7 @@ const HELPERS = {
 // Most of an import's time is Node finding files, so each entry is bundled into two or three.
 async function bundle() {
   const common = { cwd: root, platform: "node", external: ["zod"], transform: { target: "node20" } };
-  const core = { name: "core", test: /\/js\/(addon|job|options|native|platform|host|generated\/errors)\.ts$/ };
+  const core = { name: "core", test: /\/js\/(addon|job|options|platform|host|generated\/errors)\.ts$/ };
   await build({
     ...common,
     input: { ...Object.fromEntries(ENTRIES.map((name) => [name, `js/${name}.ts`])), ...HELPERS },

@@ -123,7 +123,9 @@ struct Open {
 
 impl Confinement {
     /// Starts the launcher, and runs a trial command as the CLI would.
-    pub fn start(folder: RunFolder, request: Request, stop: Stop) -> Result<Self, Unavailable> {
+    pub fn start(folder: RunFolder, mut request: Request, stop: Stop) -> Result<Self, Unavailable> {
+        // A command that can write anywhere can move a hidden file into view.
+        request.level.confine_writes |= request.level.confine_reads;
         let mut open = Open::start(folder, &request, stop)?;
         open.run_trial(&request, stop)?;
         let held = match open.ready.tier {

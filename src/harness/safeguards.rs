@@ -150,7 +150,7 @@ impl Safeguards {
 
     /// Ends all that the commands left running, and gives warnings.
     pub fn end_commands(&mut self) -> Vec<String> {
-        self.confinement.as_mut().map(Confinement::settle_turn /* close */).unwrap_or_default()
+        self.confinement.as_mut().map(Confinement::close).unwrap_or_default()
     }
 }
 

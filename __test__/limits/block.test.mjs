@@ -102,15 +102,12 @@ test("a hand-built ParsedLimits resolves, and one with an invalid entry is close
   assert.deepEqual(resolveMain(built()), resolveMain(parsedBlock()));
   assert.deepEqual(checkLimits(built(), { now }), []);
   for (const [changes, reason] of [
-    [
-      { pools: { main: pool({ ceiling_five_hour: Number.NaN }) } },
-      /parsed\.limits\.pools\.main\.ceiling_five_hour: expected a number/,
-    ],
-    [{ defaults: { per_day_points: "9" } }, /parsed\.limits\.defaults\.per_day_points: expected a number/],
-    [{ overrides: null }, /parsed\.limits\.overrides: expected an array, got null/],
+    [{ pools: { main: pool({ ceiling_five_hour: Number.NaN }) } }, /^pool main is malformed: ceiling_five_hour/],
+    [{ defaults: { per_day_points: "9" } }, /^defaults is malformed: per_day_points/],
+    [{ overrides: null }, /^overrides is malformed: expected an array, got null/],
     [{ overrides: [null] }, /^an override of pool main is malformed: expected an object/],
     [{ overrides: [freeze({ pools: Array(1) })] }, /^an override of pool main is malformed: pools\[0\]/],
-    [{ pools: null }, /parsed\.limits\.pools: expected an object/],
+    [{ pools: null }, /^pool main is malformed: expected an object, got null/],
     [{ overrides: [freeze({ until: "soon" })] }, /^an override of pool main is malformed: until/],
     [{ overrides: [freeze({ pools: "main" })] }, /^an override of pool main is malformed: pools/],
   ]) {

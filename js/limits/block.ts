@@ -59,23 +59,19 @@ export function resolveLimits(parsed: ParsedLimits, input: ResolveInput): Resolv
   const { profile, seat } = spawn;
   const pool = input?.pool;
   // Rust would give the same answer for the whole block. Sending only what bears on this spawn is far quicker.
-  const excerpt = {
-    limits: {
-      version: 1,
-      defaults,
-      pools: only(pools, pool),
-      funds: NO_ENTRIES,
-      profiles: only(profiles, profile),
-      seats: only(seats, seat),
-      overrides: NO_ITEMS,
-    },
-    closedPools: only(parsed.closedPools, pool),
-    closedProfiles: only(parsed.closedProfiles, profile),
-    closedSeats: only(parsed.closedSeats, seat),
-    ignoredOverrides: NO_ITEMS,
-  };
-  const resetsAt = optionalEpochMs(input?.fiveHourResetsAt);
-  return callWithTape("resolveLimits", [pool, spawn, resetsAt, excerpt, withoutOtherPools(overrides, pool)]);
+  return callWithTape("resolveLimits", [
+    pool,
+    spawn,
+    optionalEpochMs(input?.fiveHourResetsAt),
+    defaults,
+    entryOf(pools, pool),
+    entryOf(parsed.closedPools, pool),
+    entryOf(profiles, profile),
+    entryOf(parsed.closedProfiles, profile),
+    entryOf(seats, seat),
+    entryOf(parsed.closedSeats, seat),
+    withoutOtherPools(overrides, pool),
+  ]);
 }
 
 /**
@@ -94,7 +90,7 @@ export function checkLimits(parsed: ParsedLimits, options: CheckOptions): Limits
 /** The host's capacity, with the settings of `seat` if it is named and valid. */
 export function resolveCapacity(parsed: ParsedLimits, seat?: string): ResolvedCapacity {
   const { capacity, seats } = blockOf(parsed);
-  return callWithTape("resolveCapacity", [capacity, [only(seats, seat), only(parsed.closedSeats, seat)], seat]);
+  return callWithTape("resolveCapacity", [capacity, seat, entryOf(seats, seat), entryOf(parsed.closedSeats, seat)]);
 }
 
 /** The shepherd's limits. */
@@ -114,18 +110,14 @@ function blockOf(parsed: ParsedLimits): LimitsBlock {
 
 // The helpers below only leave things out. A value of the wrong type crosses as it is, for Rust to refuse.
 
-const NO_ENTRIES = {};
-const NO_ITEMS: unknown[] = [];
-
-/** `map` with no entry but the one called `name`. */
-function only(map: unknown, name: unknown): unknown {
-  if (map === undefined || typeof name !== "string") return NO_ENTRIES;
+function entryOf(map: unknown, name: unknown): unknown {
+  if (typeof name !== "string") return undefined;
   if (!isMap(map)) return map;
-  return Object.hasOwn(map, name) && map[name] !== undefined ? { [name]: map[name] } : NO_ENTRIES;
+  return Object.hasOwn(map, name) ? map[name] : undefined;
 }
 
 function withoutOtherPools(overrides: LimitsOverride[] | undefined, pool: string): unknown {
-  if (overrides === undefined) return NO_ITEMS;
+  if (overrides === undefined) return [];
   if (!fitsOnTape(overrides)) return overrides;
   const kept = [];
   let namesSeen = 0;

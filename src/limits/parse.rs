@@ -9,7 +9,7 @@ use super::shape::{
 use super::value::{Count, Entry, Map, Name, Str, VersionOne};
 
 /// A block's valid entries, and why each of the others was left out. It is plain data with no hidden state.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ParsedLimits {
@@ -33,7 +33,7 @@ pub struct ParsedLimits {
 }
 
 /// The valid entries of a block, unclamped.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 pub struct LimitsBlock {
     /// The version of the format.

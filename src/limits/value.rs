@@ -180,6 +180,12 @@ numbers! {
     HoursOfWeek: "a number from 0 to 168", whole = false, 0.0, 168.0;
 }
 
+impl Default for VersionOne {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
 impl From<usize> for Count {
     fn from(count: usize) -> Self {
         Self(count as f64)
@@ -263,6 +269,14 @@ impl<'de> Deserialize<'de> for Date {
 pub struct Map<T>(pub Vec<(Str, T)>);
 
 impl<T> Map<T> {
+    /// One entry, or none if either half is missing.
+    pub fn of(name: Option<&Str>, value: Option<T>) -> Self {
+        match (name, value) {
+            (Some(name), Some(value)) => Self(vec![(name.clone(), value)]),
+            _ => Self::default(),
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Str, &T)> + Clone {
         self.0.iter().map(|(name, value)| (name, value))
     }

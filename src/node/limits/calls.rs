@@ -13,9 +13,10 @@ use crate::limits::lift::{self, LiftQuestion, NewGrant, UsageWindow};
 use crate::limits::parse::{self, GrantsFile, ParsedLimits};
 use crate::limits::pick::{self, PoolChoice};
 use crate::limits::resolve::{self, ResolveResult, Spawn, Unresolved};
+use crate::limits::resolved::ResolvedLimits;
 use crate::limits::sections::{self, ResolvedCapacity, ResolvedPace, ResolvedShepherd};
 use crate::limits::strict::{self, StrictFinding};
-use crate::limits::value::{Date, Entry, Str};
+use crate::limits::value::{Date, Entry, Map, Str};
 
 /// A call's arguments, taken in order.
 pub struct Arguments<'a>(Children<'a>);
@@ -35,6 +36,16 @@ impl<'a> Arguments<'a> {
 
     fn named<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, Fault> {
         self.read().map_err(|fault| fault.under_key(name))
+    }
+
+    /// Takes a block's entry called `name` and the reason it is closed, and gives the valid and closed maps that hold them.
+    fn entry<T: DeserializeOwned>(&mut self, name: Option<&Str>) -> (Map<T>, Map<Str>) {
+        let (valid, closed) = match (self.read::<Option<T>>(), self.read::<Option<Str>>()) {
+            (_, Ok(Some(why))) => (None, Some(why)),
+            (Err(fault), _) | (_, Err(fault)) => (None, Some(fault.to_string().as_str().into())),
+            (Ok(valid), Ok(None)) => (valid, None),
+        };
+        (Map::of(name, valid), Map::of(name, closed))
     }
 }
 
@@ -63,22 +74,29 @@ pub fn read_grants(mut given: Arguments) -> Result<GrantsFile> {
 }
 
 pub fn resolve_limits(mut given: Arguments) -> Result<ResolveResult> {
-    let mut resolved = || {
-        let pool = given.named("pool").map_err(invalid_input)?;
-        let spawn = given.read().map_err(invalid_input)?;
-        let resets_at = given.read().map_err(invalid_input)?;
-        let mut parsed: ParsedLimits = given.named("parsed").map_err(invalid_input)?;
-        // Only some of the overrides cross, so a fault's index among them would mislead.
-        for Entry(change) in given.named::<Vec<_>>("parsed.limits.overrides").map_err(invalid_input)? {
-            let change = change.map_err(|why| format!("an override of pool {pool} is malformed: {why}"))?;
-            parsed.limits.overrides.push(change);
-        }
-        resolve::resolve(&parsed, &pool, &spawn, resets_at).map_err(|why| why.to_string())
-    };
-    Ok(match resolved() {
+    Ok(match resolve_excerpt(&mut given) {
         Ok(limits) => ResolveResult::Open { open: true, limits },
         Err(reason) => ResolveResult::Closed { open: false, reason },
     })
+}
+
+/// Only the parts of the block that bear on the spawn cross, and are put together here as a small block. They may have
+/// been edited since they were parsed, so each is checked again.
+fn resolve_excerpt(given: &mut Arguments) -> Result<ResolvedLimits, String> {
+    let pool: Str = given.named("pool").map_err(invalid_input)?;
+    let spawn: Spawn = given.read().map_err(invalid_input)?;
+    let resets_at = given.read().map_err(invalid_input)?;
+
+    let mut parsed = ParsedLimits::default();
+    let block = &mut parsed.limits;
+    block.defaults = given.read().map_err(|why| format!("defaults is malformed: {why}"))?;
+    (block.pools, parsed.closed_pools) = given.entry(Some(&pool));
+    (block.profiles, parsed.closed_profiles) = given.entry(spawn.profile.as_ref());
+    (block.seats, parsed.closed_seats) = given.entry(spawn.seat.as_ref());
+    for Entry(change) in given.read::<Vec<_>>().map_err(|why| format!("overrides is malformed: {why}"))? {
+        block.overrides.push(change.map_err(|why| format!("an override of pool {pool} is malformed: {why}"))?);
+    }
+    resolve::resolve(&parsed, &pool, &spawn, resets_at).map_err(|why| why.to_string())
 }
 
 fn check_arguments(mut given: Arguments) -> Result<(ParsedLimits, CheckOptions)> {
@@ -140,8 +158,9 @@ pub fn pick_pool(mut given: Arguments) -> Result<PoolChoice> {
 
 pub fn resolve_capacity(mut given: Arguments) -> Result<ResolvedCapacity> {
     let section = given.read().unwrap_or(None);
-    let (seats, closed_seats) = given.read().unwrap_or_default();
-    Ok(sections::capacity(section, &seats, &closed_seats, given.read().unwrap_or(None).as_ref()))
+    let seat: Option<Str> = given.read().unwrap_or(None);
+    let (seats, closed_seats) = given.entry(seat.as_ref());
+    Ok(sections::capacity(section, &seats, &closed_seats, seat.as_ref()))
 }
 
 pub fn resolve_shepherd(mut given: Arguments) -> Result<ResolvedShepherd> {

@@ -1,5 +1,6 @@
 //! Reads the limits file and the grants file.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
@@ -15,7 +16,9 @@ const MAX_FILE_MIB: u64 = 16;
 
 /// `key` is the top-level property that holds the block, unless the whole file does.
 pub fn load_limits(path: &Str, key: Option<&Str>) -> Result<ParsedLimits> {
-    let document = parse_json(path, read_text(path))?;
+    let bytes = read(path).map_err(|error| unreadable(path, &error))?;
+    let text = decode(&bytes);
+    let document = parse_json(path, &text)?;
     let tape = document.tape();
     let block = match key {
         None => tape.root(),
@@ -34,22 +37,27 @@ pub fn load_limits(path: &Str, key: Option<&Str>) -> Result<ParsedLimits> {
 /// A missing grants file is an empty one. Any other failure would lose `asked`, and the owner would be asked again.
 /// That includes a path below a file, where no grant could ever be saved.
 pub fn read_grants(path: &Str) -> Result<GrantsFile> {
-    let text = read_text(path);
-    if text.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
-        return Ok(parse_grants(WrittenGrants::default()));
-    }
-    match parse_json(path, text)?.tape().root().read(UnknownKeys::IgnoredAtTop) {
+    let bytes = match read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(parse_grants(WrittenGrants::default())),
+        Err(error) => return Err(unreadable(path, &error)),
+    };
+    match parse_json(path, &decode(&bytes))?.tape().root().read(UnknownKeys::IgnoredAtTop) {
         Ok(written) => Ok(parse_grants(written)),
         Err(fault) => Err(Class::LimitsConfigError.error(format!("{} refused: {fault}", path.as_prose()))),
     }
 }
 
-fn read_text(path: &Str) -> io::Result<String> {
-    crate::fs::read_text(Path::new(&*path.lossy()), MAX_FILE_MIB)
+fn read(path: &Str) -> io::Result<Vec<u8>> {
+    crate::fs::read_capped(Path::new(&*path.lossy()), MAX_FILE_MIB)
 }
 
-fn parse_json(path: &Str, text: io::Result<String>) -> Result<JsonDocument> {
-    let text = text.map_err(|error| unreadable(path, &error))?;
+/// As `fs::read_text` decodes, without its copy of the file.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+fn parse_json<'a>(path: &Str, text: &'a str) -> Result<JsonDocument<'a>> {
     JsonDocument::parse(text).map_err(|fault| match fault {
         JsonFault::Syntax(why) => Class::LimitsConfigError
             .error(format!("{} is not JSON: {why}", path.as_prose()))

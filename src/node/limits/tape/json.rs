@@ -1,8 +1,9 @@
 //! Lays a file's JSON on a tape, with the values that `JSON.parse` would give, in one pass of serde_json.
 //!
-//! Asked for a value of any type, serde_json fails a whole file for one `1e999` or lone surrogate. So keys and scalars
-//! are taken as raw text, which also lets strings stay where they lie in the file.
+//! Asked for a value of any type, serde_json fails a whole file for one `1e999` or lone surrogate. So a number, and any
+//! string that might hold an escape, is taken as raw text. Strings without one stay where they lie in the file.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
@@ -21,10 +22,10 @@ const MAX_REPEATED_KEYS: usize = 100;
 /// Up to this many keys, comparing each pair is faster than hashing.
 const FEW_KEYS: usize = 12;
 
-pub struct JsonDocument {
+pub struct JsonDocument<'a> {
     cells: Vec<Cell>,
     /// The file, followed by the decoded form of each string that has an escape.
-    text: Vec<u8>,
+    text: Cow<'a, [u8]>,
     /// The first [`MAX_REPEATED_KEYS`] keys that an object holds more than once.
     pub repeated_keys: Vec<KeyPath>,
 }
@@ -37,18 +38,19 @@ pub enum JsonFault {
     TooManyValues,
 }
 
-impl JsonDocument {
-    pub fn parse(json: String) -> Result<Self, JsonFault> {
+impl<'a> JsonDocument<'a> {
+    pub fn parse(json: &'a str) -> Result<Self, JsonFault> {
         let cells = Vec::with_capacity(json.len() / 8);
-        let mut builder = Builder { json: &json, cells, ..Builder::default() };
-        let mut parser = serde_json::Deserializer::from_str(&json);
+        let has_escapes = memchr::memchr(b'\\', json.as_bytes()).is_some();
+        let mut builder = Builder { json, has_escapes, cells, ..Builder::default() };
+        let mut parser = serde_json::Deserializer::from_str(json);
         match (&mut builder).deserialize(&mut parser).and_then(|()| parser.end()) {
             Err(_) if builder.cells.len() > MAX_CELLS => Err(JsonFault::TooManyValues),
-            Err(error) => Err(JsonFault::Syntax(syntax_fault(&json, &error))),
+            Err(error) => Err(JsonFault::Syntax(syntax_fault(json, &error))),
             Ok(()) => {
                 let Builder { cells, decoded, repeated_keys, .. } = builder;
-                let mut text = json.into_bytes();
-                text.extend(decoded);
+                let text =
+                    if has_escapes { [json.as_bytes(), &decoded].concat().into() } else { json.as_bytes().into() };
                 Ok(Self { cells, text, repeated_keys })
             }
         }
@@ -62,6 +64,7 @@ impl JsonDocument {
 #[derive(Default)]
 struct Builder<'a> {
     json: &'a str,
+    has_escapes: bool,
     /// The end of the last key, scalar or opening bracket.
     read_to: usize,
     depth: usize,
@@ -80,17 +83,39 @@ impl<'de> DeserializeSeed<'de> for &mut Builder<'de> {
             return Err(de::Error::custom("too many values"));
         }
         // serde_json cannot say what comes next without reading it, so look at the value's first byte.
-        let mut ahead = self.json.bytes().enumerate().skip(self.read_to);
-        match ahead.find(|&(_, byte)| byte > b' ' && !matches!(byte, b':' | b',' | b']' | b'}')) {
-            Some((at, b'[' | b'{')) if self.depth < MAX_JSON_DEPTH => {
-                self.read_to = at + 1;
+        let ahead = &self.json.as_bytes()[self.read_to..];
+        let gap = ahead.iter().take_while(|&&byte| byte <= b' ' || matches!(byte, b':' | b',' | b']' | b'}')).count();
+        match ahead.get(gap) {
+            Some(b'[' | b'{') if self.depth < MAX_JSON_DEPTH => {
+                self.read_to += gap + 1;
                 self.depth += 1;
                 parser.deserialize_any(&mut *self)?;
                 self.depth -= 1;
                 Ok(())
             }
+            Some(b'"') => NextString(self).deserialize(parser),
             _ => self.push_raw(<&RawValue>::deserialize(parser)?.get()),
         }
+    }
+}
+
+/// Takes a key, or a value that is known to be a string.
+struct NextString<'b, 'a>(&'b mut Builder<'a>);
+
+impl<'de> DeserializeSeed<'de> for NextString<'_, 'de> {
+    type Value = ();
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+        let Self(builder) = self;
+        if builder.has_escapes {
+            return builder.push_raw(<&RawValue>::deserialize(parser)?.get());
+        }
+        let text = <&str>::deserialize(parser)?;
+        let start = builder.offset_of(text);
+        builder.read_to = start + text.len() + 1;
+        builder.cells.push(Kind::Text.cell(text.len(), start));
+        Ok(())
     }
 }
 
@@ -116,10 +141,9 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let (head, first_key) = (self.open(), self.keys.len());
-        while let Some(key) = entries.next_key::<&RawValue>()? {
-            let (key_at, placed) = (self.cells.len(), self.repeated_keys.len());
+        while entries.next_key_seed(NextString(self))?.is_some() {
+            let (key_at, placed) = (self.cells.len() - 1, self.repeated_keys.len());
             self.keys.push(key_at);
-            self.push_raw(key.get())?;
             entries.next_value_seed(&mut *self)?;
             if self.repeated_keys.len() > placed {
                 let name = self.key(key_at).to_vec();
@@ -143,10 +167,14 @@ impl Builder<'_> {
         self.cells[head] = kind.cell(len, self.cells.len() - head - 1);
     }
 
+    fn offset_of(&self, slice_of_file: &str) -> usize {
+        slice_of_file.as_ptr().addr() - self.json.as_ptr().addr()
+    }
+
     /// `raw` is one valid value, and a slice of the file.
     #[inline]
     fn push_raw<E: de::Error>(&mut self, raw: &str) -> Result<(), E> {
-        let start = raw.as_ptr().addr() - self.json.as_ptr().addr();
+        let start = self.offset_of(raw);
         self.read_to = start + raw.len();
         let cell = match raw.as_bytes()[0] {
             b'"' if !raw.as_bytes().contains(&b'\\') => Kind::Text.cell(raw.len() - 2, start + 1),
@@ -247,7 +275,7 @@ mod tests {
     use crate::limits::value::Map;
 
     fn repeats(json: &str) -> Vec<String> {
-        JsonDocument::parse(json.into()).unwrap().repeated_keys.iter().map(|path| path.as_str().into()).collect()
+        JsonDocument::parse(json).unwrap().repeated_keys.iter().map(|path| path.as_str().into()).collect()
     }
 
     #[test]
@@ -263,7 +291,7 @@ mod tests {
 
     #[test]
     fn brackets_in_strings_and_empty_containers_mislead_nothing() {
-        let document = JsonDocument::parse(r#"{"[":[],"{\"":[[],[ ],[1]],"":[[2]]}"#.into()).unwrap();
+        let document = JsonDocument::parse(r#"{"[":[],"{\"":[[],[ ],[1]],"":[[2]]}"#).unwrap();
         let lists: Map<Vec<Vec<f64>>> = document.tape().root().read(UnknownKeys::Refused).unwrap();
         let values: Vec<_> = lists.0.into_iter().map(|(_, list)| list).collect();
         assert_eq!(values, [vec![], vec![vec![], vec![], vec![1.0]], vec![vec![2.0]]]);
@@ -275,8 +303,8 @@ mod tests {
         #[serde(transparent)]
         struct Nested(Vec<Nested>);
         let read = |depth: usize| {
-            let document = JsonDocument::parse("[".repeat(depth) + &"]".repeat(depth)).unwrap();
-            document.tape().root().read::<Nested>(UnknownKeys::Refused)
+            let json = "[".repeat(depth) + &"]".repeat(depth);
+            JsonDocument::parse(&json).unwrap().tape().root().read::<Nested>(UnknownKeys::Refused)
         };
         assert!(read(MAX_JSON_DEPTH).is_ok());
         assert!(read(MAX_JSON_DEPTH + 1).unwrap_err().to_string().ends_with("nested too deeply"));

@@ -44,7 +44,8 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
         result.permissionDenials.map(({ input }) => input.command),
         ["cat outside.txt", "touch new.txt"],
       );
-      for (const { reason } of codex.ofType("permission_denied")) assert.ok(codex.heard().includes(reason), reason);
+      for (const { reason } of codex.ofType("permission_denied"))
+        assert.ok(codex.heard().includes(reason.replace(/\.$/, "")), reason);
       assert.doesNotMatch(codex.heard(), /CANARY/);
     });
 
@@ -109,7 +110,7 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
       assert.deepEqual(asked, ["Write", "delete_file", "Write", "Write", "Bash"]);
       assert.deepEqual(readdirSync(cwd), ["a.txt"]);
       assert.equal(readFileSync(join(cwd, "a.txt"), "utf8"), "host's\n");
-      assert.match(heard(), /Not that one\.[\s\S]*from the host/);
+      assert.match(heard(), /Not that one[\s\S]*from the host/);
     });
 
     test("an image is viewed only where Read is allowed", sandboxed, async (t) => {
@@ -157,7 +158,7 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
       );
       const [drawn, refused, shown, alsoRefused] = results();
       assert.deepEqual(drawn.images, ["image/png"]);
-      for (const { text } of [refused, alsoRefused]) assert.match(text, /Not now\./);
+      for (const { text } of [refused, alsoRefused]) assert.match(text, /Not now/);
       assert.match(shown.text, /API_TOKEN=/);
       assert.doesNotMatch(JSON.stringify([codex.model.requests.at(-1).raw, events]), new RegExp(`${SECRET}|CANARY`));
       assert.match(result.warnings.join(), /MCP server "broken"/);

@@ -130,7 +130,7 @@ test("commands see neither the key nor what a shell's start-up files export", sa
 
 test("commands find the ripgrep that comes with Codex, also behind npm's launcher", sandboxed, async (t) => {
   const binPath = join(projectRoot, "rig/node_modules/.bin/codex");
-  const { run, heard } = await realCodex(t, oneByOne({ run: '"${PATH##*:}/rg" --version' }), { binPath });
+  const { run, heard } = await realCodex(t, oneByOne({ run: "type -a rg" }), { binPath });
   assert.equal((await run({ toolIntents: ["shell"] })).error, undefined);
-  assert.match(heard(), /^ripgrep \d/m);
+  assert.match(heard(), /codex-path\/rg$/m);
 });

@@ -222,5 +222,10 @@ test("status tells a login, no login and no CLI apart", async (t) => {
   assert.deepEqual(await status({ loggedIn: false }), { ...installed, loggedIn: false });
   assert.equal((await status({ loggedIn: false, config: { apiKey: "key" } })).loggedIn, true);
   const absent = createHarness({ provider: "codex", binPath: join(scratch(t), "codex") });
-  assert.deepEqual(await absent.status(), { installed: false, loggedIn: false, oldestVersion: "0.160.0" });
+  assert.deepEqual(await absent.status(), {
+    installed: false,
+    loggedIn: false,
+    oldestVersion: "0.160.0",
+    supported: false,
+  });
 });

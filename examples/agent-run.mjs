@@ -1,14 +1,17 @@
 // Asks a read-only agent about a folder, and gets a typed answer.
 //
-//   node examples/agent-run.mjs            offline: the real CLI against a scripted model (`npm test` installs the CLI)
-//   node examples/agent-run.mjs --live     the `claude` on your PATH, on your own login
+//   node examples/agent-run.mjs            the `claude` on your PATH against a scripted model: no account, no network
+//   node examples/agent-run.mjs --live     the same CLI on your own login
+//
+// `--bin /absolute/path` names another CLI.
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 import { formatEvent } from "@titan-design/agent-dispatch/harness";
 import { AgentRunError, agentRun } from "@titan-design/agent-dispatch/run";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { z } from "zod";
-import { claudeBin } from "../__test__/support/clis.mjs";
 
+const { bin, live } = parseArgs({ options: { bin: { type: "string" }, live: { type: "boolean" } } }).values;
 const workdir = fileURLToPath(new URL("..", import.meta.url));
 const schema = z.object({ license: z.string(), oldestNode: z.number().int() });
 
@@ -21,7 +24,7 @@ const script = [
   },
   { output: { license: "MIT", oldestNode: 20 } },
 ];
-const model = process.argv.includes("--live") ? undefined : await scriptedModel(script, { binPath: claudeBin });
+const model = live ? undefined : await scriptedModel(script, { binPath: bin });
 if (model) console.log("Offline: the model's part is scripted. Pass --live to use your own login.\n");
 
 try {
@@ -30,7 +33,7 @@ try {
     schema,
     {
       workdir,
-      binPath: model?.binPath,
+      binPath: model?.binPath ?? bin,
       onEvent(event) {
         const line = formatEvent(event);
         if (line) console.log(line);

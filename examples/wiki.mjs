@@ -4,8 +4,8 @@
 //   node examples/wiki.mjs --live             the CLI on your PATH, on your own login
 //   node examples/wiki.mjs --provider codex   either of those on Codex
 //
-// Offline, it uses the CLIs that `npm test` installs, or the one given with `--bin /absolute/path`.
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+// `--bin /absolute/path` names a CLI that is not on your PATH.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -95,12 +95,6 @@ function sampleProject() {
 // From here on: what the model says when there is none.
 
 async function offlineModel() {
-  const { claudeBin, codexBin } = await import("../__test__/support/clis.mjs");
-  const binPath = bin ?? (provider === "codex" ? codexBin : claudeBin);
-  if (!existsSync(binPath)) {
-    console.error(`There is no ${provider} at ${binPath}. Run \`npm ci --prefix rig\`, or pass --bin.`);
-    process.exit(1);
-  }
   const call = (name, input) => ({ toolCalls: [{ name, input }] });
   const read = (path) =>
     provider === "codex" ? call("exec_command", { cmd: `cat '${path}'` }) : call("Read", { file_path: path });
@@ -142,5 +136,5 @@ async function offlineModel() {
     ),
     "Brought the index up to date.",
   ];
-  return scriptedModel([...build, ...absorb, ...garden], { provider, binPath });
+  return scriptedModel([...build, ...absorb, ...garden], { provider, binPath: bin });
 }

@@ -8,7 +8,6 @@ import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { claudeBin } from "../support/clis.mjs";
 import { writeFiles } from "../support/files.mjs";
-import "../support/home.mjs";
 import { executable, projectRoot, scratch } from "../support/index.mjs";
 
 export const CANARY = "canary-7f3a9c";

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { sandboxed } from "../codex/support.mjs";
+import { claudeBin, codexBin } from "../support/clis.mjs";
 import { projectRoot, scratch } from "../support/index.mjs";
 
 const CHANGES = `summary
@@ -25,11 +25,11 @@ async function runExample(t, ...args) {
 }
 
 test("the wiki example builds, absorbs and gardens on Claude", async (t) => {
-  const stdout = await runExample(t);
+  const stdout = await runExample(t, "--bin", claudeBin);
   assert.match(stdout, /\[reviewer\] finished/);
   assert.match(stdout, /total: \d+ output tokens, about \$0\.\d*[1-9]/);
 });
 
-test("the wiki example does the same on Codex", sandboxed, async (t) => {
-  assert.match(await runExample(t, "--provider", "codex"), /cost not reported/);
+test("the wiki example does the same on Codex", async (t) => {
+  assert.match(await runExample(t, "--provider", "codex", "--bin", codexBin), /cost not reported/);
 });

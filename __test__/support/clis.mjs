@@ -1,6 +1,7 @@
 // The pinned agent CLIs. Run them only through `scriptedModel`, which keeps them off real accounts.
 import { join } from "node:path";
 import { platformName } from "../../dist/platform.js";
+import "./home.mjs";
 import { projectRoot } from "./index.mjs";
 
 const { platform, arch } = process;

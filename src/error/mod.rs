@@ -59,7 +59,7 @@ macro_rules! error_classes {
 error_classes! {
     /// Bad input, a refusal from agent-chat, or a CLI that did not start.
     DispatchError extends Error {
-        /// The broker's refusal code, such as `machine_hold`, when it gave one.
+        /// The broker's refusal code, such as `machine_hold`, or one of the client's own, such as `name_held`.
         "code?: string",
         /// Whether the broker said that the same request may succeed later.
         "retryable?: boolean",

@@ -191,7 +191,7 @@ pub fn initialize_request(plan: &Plan, conversation: &mut Conversation) -> Value
         "systemPrompt": (!plan.system_blocks.is_empty()).then_some(&plan.system_blocks),
         "appendSystemPrompt": (!appended.is_empty()).then(|| appended.join("\n\n")),
         "systemPromptSnapshot": has_new_prompt.then_some(false),
-        "jsonSchema": plan.schema.as_ref().map(|schema| &schema.portable),
+        "jsonSchema": plan.schema.as_ref().map(|schema| &schema.portable_for_claude),
         "agents": agents(plan),
         "forwardSubagentText": true,
         "skills": skills(plan),

@@ -1,39 +1,16 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { join } from "node:path";
-import { test } from "node:test";
-import { runOn, standIn, workFolder } from "../harness/support.mjs";
+import { dirname, join } from "node:path";
+import { beforeEach, test } from "node:test";
+import { workFolder } from "../harness/support.mjs";
 import { git, writeFiles } from "../support/files.mjs";
-import { fuzz, scratch, seeded } from "../support/index.mjs";
+import { executable, fuzz, scratch, seeded } from "../support/index.mjs";
+import { contentsOf, NONE, ownStore, repository, runWith, stampsOf } from "./support.mjs";
 
-const NONE = { created: [], updated: [], deleted: [], outsideScope: [] };
+beforeEach((t) => void ownStore(t));
 
-/** The `changes` of a run during which `edit` happens. */
-async function changesBy(t, cwd, edit, options = {}) {
-  const { binPath } = standIn(t, async (cli) => {
-    const input = { tool_name: "Read", tool_input: { file_path: "any" }, hook_event_name: "PreToolUse" };
-    await cli.ask({ subtype: "hook_callback", tool_use_id: "call", input });
-    cli.result();
-  });
-  let edited;
-  const canUseTool = () => {
-    edited = (async () => edit())();
-    return { allow: true };
-  };
-  const { result } = await runOn(binPath, { cwd, toolIntents: ["readRepo", "writeRepo"], canUseTool, ...options });
-  assert.ok(edited, result.error);
-  await edited;
-  return result.changes;
-}
-
-function repository(t, files, ...initFlags) {
-  const cwd = workFolder(t, files);
-  git(cwd, "init", "-q", ...initFlags);
-  git(cwd, "add", "-f", ".");
-  git(cwd, "commit", "-qm", "First");
-  return cwd;
-}
+const changesBy = async (...args) => (await runWith(...args)).changes;
 
 const inWiki = { toolIntents: ["readRepo", "writeWiki"] };
 
@@ -114,14 +91,88 @@ test("every form of index, a linked work tree and a folder below the top give th
     linked,
     "version 3": altered("update-index", "--skip-worktree", "app/a.txt"),
     "version 4": altered("update-index", "--index-version", "4"),
+    split: altered("update-index", "--split-index"),
+    sparse: altered("sparse-checkout", "set", "--sparse-index", "app"),
     "SHA-256": repository(t, files, "--object-format=sha256"),
   };
   for (const [form, top] of Object.entries(tops)) {
     const edit = () =>
       writeFiles(top, { "app/a.txt": "one", "app/tracked.gen": "two", "app/b.gen": "", "other/c": "" });
     const expected = { ...NONE, updated: ["tracked.gen"], outsideScope: ["tracked.gen"] };
-    assert.deepEqual(await changesBy(t, join(top, "app"), edit, inWiki), expected, form);
+    const gitFolder = git(top, "rev-parse", "--absolute-git-dir").trim();
+    const stamps = stampsOf(gitFolder);
+    const { changes, warnings } = await runWith(t, join(top, "app"), edit, inWiki);
+    assert.deepEqual([changes, warnings.length, stampsOf(gitFolder)], [expected, 1, stamps], form);
   }
+});
+
+test("a submodule has its own tracked files and its own rules", async (t) => {
+  const library = repository(t, { ".gitignore": "*.gen\n", "tracked.gen": "one", same: "one" });
+  const cwd = repository(t, { ".gitignore": "*.log\n" });
+  git(cwd, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "lib");
+  const edit = (content) => () =>
+    writeFiles(join(cwd, "lib"), { "tracked.gen": content, same: "one", "new.gen": "", "new.log": "" });
+  assert.deepEqual(await changesBy(t, cwd, edit("two"), inWiki), {
+    ...NONE,
+    created: ["lib/new.log"],
+    updated: ["lib/tracked.gen"],
+    outsideScope: ["lib/new.log", "lib/tracked.gen"],
+  });
+
+  git(join(cwd, "lib"), "checkout", ".");
+  for (const folder of [cwd, join(cwd, "lib")]) {
+    const { patch, reverted, backupDir } = await runWith(t, folder, edit("six"), { patch: true, revert: "always" });
+    assert.deepEqual([reverted, backupDir, contentsOf(cwd)["lib/tracked.gen"]], [true, undefined, "one"]);
+    execFileSync("git", ["apply", "--check"], { cwd: folder, input: patch });
+  }
+});
+
+test("the repository's own settings decide what is ignored and what is unchanged", async (t) => {
+  const cwd = workFolder(t, { ".gitattributes": "upper filter=upper\n", upper: "abc", dos: "a\r\n" });
+  const rules = join(writeFiles(scratch(t), { rules: "*.tmp\n" }), "rules");
+  git(cwd, "init", "-q");
+  const settings = { autocrlf: "true", excludesFile: rules, ignorecase: "true" };
+  for (const [key, value] of Object.entries(settings)) git(cwd, "config", `core.${key}`, value);
+  git(cwd, "config", "filter.upper.clean", "tr a-z A-Z");
+  git(cwd, "add", ".");
+  git(cwd, "commit", "-qm", "First");
+  const edit = () => writeFiles(cwd, { upper: "abc", dos: "a\r\n", "a.tmp": "", "B.TMP": "", "cache/.gitignore": "*" });
+  assert.deepEqual(await changesBy(t, cwd, edit, inWiki), NONE);
+  assert.equal(git(cwd, "status", "--porcelain"), "");
+});
+
+test("no program runs that a turn could have named", async (t) => {
+  const cwd = repository(t, { a: "one", "node_modules/.bin/other": "" });
+  const outside = scratch(t);
+  const program = (folder, name) => executable(folder, name, `#!/bin/sh\ntouch ${outside}/ran\n`);
+  const plant = () => {
+    git(cwd, "init", "-q", "nested");
+    for (const top of [cwd, join(cwd, "nested")]) {
+      writeFiles(top, { ".gitattributes": "* filter=run diff=run\n", a: "two" });
+      git(top, "add", "a");
+      git(top, "commit", "-qm", "Second");
+      const keys = ["core.fsmonitor", "core.pager", "diff.external", "diff.run.textconv", "filter.run.clean"];
+      for (const key of [...keys, "filter.run.smudge"]) git(top, "config", key, program(cwd, "run"));
+    }
+    program(join(cwd, "node_modules/.bin"), "git");
+  };
+  const options = { patch: true, config: { env: { PATH: `${cwd}/node_modules/.bin:${process.env.PATH}` } } };
+  assert.ok((await runWith(t, cwd, plant, options)).success);
+  const edit = () => writeFiles(cwd, { a: "six", "nested/a": "six" });
+  const { changes, reverted } = await runWith(t, cwd, edit, { ...options, revert: "always" });
+  assert.deepEqual([changes.updated, reverted, fs.readdirSync(outside)], [["a", "nested/a"], true, []]);
+});
+
+test("a home folder, a state folder and a temporary folder in the work folder do not count", async (t) => {
+  const cwd = workFolder(t, { a: "one", "home/.claude/old": "", "tmp/old": "" });
+  ownStore(t, join(cwd, "state"));
+  const env = { HOME: join(cwd, "home"), TMPDIR: join(cwd, "tmp") };
+  const edit = () => writeFiles(cwd, { a: "two", "home/.claude/new": "", "home/.claude.json": "" });
+  const toolIntents = ["writeRepo", "shell"];
+  const result = await runWith(t, cwd, edit, { toolIntents, revert: "always", config: { env } });
+  assert.deepEqual([result.error, result.changes], [undefined, { ...NONE, updated: ["a"] }]);
+  assert.deepEqual(contentsOf(result.backupDir), { a: "one" });
+  assert.equal(dirname(result.backupDir), join(cwd, "state/agent-dispatch"));
 });
 
 test("a hostile folder neither hangs the look nor gets a program run", async (t) => {

@@ -1,76 +1,119 @@
-//! Git's ignore rules.
+//! Asking git what it ignores, by the rules of one moment.
+//!
+//! The rule files are copied into a scratch repository, so that the question can also be asked by the rules of before
+//! a turn, and with no repository at all.
 
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use super::content::ObjectFormat;
+use super::scratch::Scratch;
+use super::site::Site;
+use super::store;
+use super::work_tree::WorkTree;
+use crate::build_output::is_build_output;
+use crate::fs::read_start;
+use crate::git::{Git, Stop};
 
-use super::content::{self, Hash};
+pub const GITIGNORE: &str = ".gitignore";
 
 /// Rules past this much of a file are not applied, which can only make more files count.
-const MAX_RULE_BYTES: u64 = 256 << 10;
+const MAX_RULE_BYTES: u64 = 16 << 20;
 
-/// The rules in force in a folder, outermost first.
-#[derive(Clone, Default)]
-pub struct Ignores(Vec<Arc<Gitignore>>);
+/// As for git, a file that cannot be read has no rules, and nor has a `.gitignore` that is a link.
+pub fn read_rules(file: &Path) -> Option<Vec<u8>> {
+    if file.ends_with(GITIGNORE) && file.is_symlink() {
+        return None;
+    }
+    read_start(file, MAX_RULE_BYTES).ok()
+}
 
-impl Ignores {
-    /// Adds the rules in `file`, which apply under `folder`.
-    pub fn add(&mut self, folder: &Path, file: &Path) {
-        let Some(bytes) = content::read(file, MAX_RULE_BYTES) else { return };
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
-            // Git, too, passes over a rule that it cannot read.
-            builder.add_line(None, line).ok();
+/// An untracked path, relative to the work folder.
+pub struct Candidate {
+    path: PathBuf,
+    is_folder: bool,
+}
+
+impl Candidate {
+    pub fn file(path: PathBuf) -> Self {
+        Self { path, is_folder: false }
+    }
+
+    pub fn folder(path: PathBuf) -> Self {
+        Self { path, is_folder: true }
+    }
+
+    fn is_in_build_output(&self, root: &Path) -> bool {
+        let mut folders = self.path.ancestors().skip(usize::from(!self.is_folder));
+        folders.any(|folder| !folder.as_os_str().is_empty() && is_build_output(&root.join(folder)))
+    }
+}
+
+/// Those of `candidates` that git ignores. Each comes with a position in `trees`.
+/// `rules_in` gives the content of a file of rules, by its absolute path.
+pub fn ignored(
+    site: &Site,
+    trees: &[WorkTree],
+    candidates: Vec<(usize, Candidate)>,
+    rules_in: impl Fn(&Path) -> Option<Vec<u8>>,
+    stop: Stop,
+) -> io::Result<HashSet<PathBuf>> {
+    let Some(git) = &site.git else {
+        // The best guess, so that a build does not count as leaving the scope.
+        let guessed = candidates.into_iter().filter(|(_, candidate)| candidate.is_in_build_output(&site.walk.root));
+        return Ok(guessed.map(|(_, candidate)| candidate.path).collect());
+    };
+    let mut by_tree: BTreeMap<usize, Vec<Candidate>> = BTreeMap::new();
+    for (tree, candidate) in candidates {
+        by_tree.entry(tree).or_default().push(candidate);
+    }
+    let mut ignored = HashSet::new();
+    for (tree, candidates) in by_tree {
+        ignored.extend(ignored_in(git, &site.places, &trees[tree], &candidates, &rules_in, stop)?);
+    }
+    Ok(ignored)
+}
+
+fn ignored_in(
+    git: &Git,
+    places: &[PathBuf],
+    tree: &WorkTree,
+    candidates: &[Candidate],
+    rules_in: impl Fn(&Path) -> Option<Vec<u8>>,
+    stop: Stop,
+) -> io::Result<Vec<PathBuf>> {
+    let paths: Vec<_> = candidates.iter().map(|candidate| tree.path_from_top(&candidate.path)).collect();
+    let folders: HashSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let in_folders = folders.into_iter().map(|folder| folder.join(GITIGNORE)).map(|file| (tree.top.join(&file), file));
+    let elsewhere =
+        tree.settings.exclude_files.iter().cloned().zip([".git/info/exclude", ".git/ignore"].map(PathBuf::from));
+    let rule_files: Vec<_> =
+        in_folders.chain(elsewhere).filter_map(|(file, copy)| Some((copy, rules_in(&file)?))).collect();
+    if rule_files.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let scratch = Scratch::create(git, places, ObjectFormat::default())?;
+    for (path, rules) in rule_files {
+        scratch.write(&path, &rules)?;
+    }
+    let mut input = Vec::new();
+    for (candidate, path) in candidates.iter().zip(&paths) {
+        if candidate.is_folder {
+            // Git looks whether a path is a folder. A trailing slash would not do: `logs/*` matches `logs/`.
+            store::create_folders(&scratch.top().join(path))?;
         }
-        self.0.extend(builder.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new));
+        // Without `./`, a leading colon would be read as pathspec magic.
+        input.extend([b"./", path.as_os_str().as_bytes(), b"\0"].concat());
     }
-
-    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.0.iter().rev().map(|rules| rules.matched(path, is_folder));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
-    }
-}
-
-pub struct Repository {
-    pub top: PathBuf,
-    pub git_folder: PathBuf,
-}
-
-impl Repository {
-    pub fn around(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|top| top.join(".git").exists())?;
-        // In a linked work tree or a submodule, `.git` is a file that says where the folder is.
-        let git_folder = pointed_at(top, ".git", "gitdir: ").unwrap_or_else(|| top.join(".git"));
-        Some(Self { top: top.to_owned(), git_folder })
-    }
-
-    /// The folder that all work trees of the repository share.
-    fn common_folder(&self) -> PathBuf {
-        pointed_at(&self.git_folder, "commondir", "").unwrap_or_else(|| self.git_folder.clone())
-    }
-
-    pub fn hash(&self) -> Hash {
-        let config = content::read(&self.common_folder().join("config"), MAX_RULE_BYTES).unwrap_or_default();
-        // As `git init` and `git clone` write it.
-        if memchr::memmem::find(&config, b"objectformat = sha256").is_some() { Hash::Sha256 } else { Hash::Sha1 }
-    }
-}
-
-fn pointed_at(folder: &Path, file: &str, label: &str) -> Option<PathBuf> {
-    let text = String::from_utf8(content::read(&folder.join(file), 4096)?).ok()?;
-    Some(folder.join(text.strip_prefix(label)?.trim_end()))
-}
-
-/// The rules that reach `root` from outside it: the user's, the repository's, and those of the folders above.
-pub fn inherited(repository: Option<&Repository>, root: &Path) -> Ignores {
-    let mut ignores = Ignores::default();
-    let Some(repository @ Repository { top, .. }) = repository else { return ignores };
-    if let Some(file) = ignore::gitignore::gitconfig_excludes_path().and_then(|file| file.canonicalize().ok()) {
-        ignores.add(top, &file);
-    }
-    ignores.add(top, &repository.common_folder().join("info/exclude"));
-    let above: Vec<_> = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
-    above.iter().rev().for_each(|folder| ignores.add(folder, &folder.join(".gitignore")));
-    ignores
+    let case = format!("core.ignorecase={}", tree.settings.ignores_case);
+    let args = ["-c", &case, "check-ignore", "--no-index", "--stdin", "-z"];
+    let output = scratch.git.matches(scratch.top(), &args, &input, stop)?;
+    let matched: HashSet<_> =
+        output.split(|&byte| byte == 0).filter_map(|path| path.strip_prefix(b"./")).map(OsStr::from_bytes).collect();
+    let ignored = candidates.iter().zip(&paths).filter(|(_, path)| matched.contains(path.as_os_str()));
+    Ok(ignored.map(|(candidate, _)| candidate.path.clone()).collect())
 }

@@ -1,159 +1,122 @@
-//! Which files a run changed, from a look at the work folder before it and another after.
+//! Checkpoints: what a turn changed, a backup of what it overwrote, a patch, and a way back.
 //!
-//! Git is never started: a repository's configuration can make it run any program.
+//! Before a turn, [`snapshot`] stamps every file and asks git which are tracked and ignored, and [`save`] copies those
+//! that git could not give back. Afterwards [`compare`] finds the stamps that differ, for [`patch`] and [`revert`].
+//!
+//! The user's `.git` is only read, and git is never asked anything that would run a program from a repository's config.
 
+mod compare;
 mod content;
-mod git_index;
 mod ignores;
+mod parallel;
+mod patch;
+mod quote;
+mod revert;
+mod save;
+mod scratch;
+mod site;
+mod snapshot;
+mod store;
+#[cfg(test)]
+mod tests;
+mod tracked;
 mod walk;
+mod warning;
+mod work_tree;
 
-use std::collections::HashMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, SystemTime};
+use std::{fs, io, mem};
 
-use serde::Serialize;
+use crate::git::Stop;
+use crate::process::remove_tree;
+pub use compare::{Changes, Diff};
+use site::Site;
+pub use site::{Reach, Request};
+use snapshot::Snapshot;
+use store::Purpose;
+pub use warning::Warning;
 
-use crate::policy::{Policy, paths};
-use content::Digest;
-use git_index::Index;
-use ignores::Repository;
-use walk::{Folders, Stamp, Walk};
-
-/// Asked often, from several threads. Work ends as soon as it says true.
-pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
-
-/// Files that git has no digest for are read before the run, up to these totals.
-const MAX_FILES_READ: usize = 2000;
-const MAX_BYTES_READ: u64 = 16 << 20;
-
-/// The files that changed during a run, as sorted paths relative to `cwd`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct Changes {
-    /// Files that did not exist before.
-    pub created: Vec<String>,
-    /// Files whose content, kind or executable bit changed.
-    pub updated: Vec<String>,
-    /// Files that no longer exist.
-    pub deleted: Vec<String>,
-    /// Those of the other three lists that lie outside the write scope.
-    pub outside_scope: Vec<String>,
+/// The work folder as it was before the latest turn. One serves a whole session, so that a file is copied only once
+/// for as long as it stays the same. Dropping it removes its copies.
+pub struct Checkpoint {
+    site: Site,
+    snapshot: Snapshot,
+    copies: Copies,
 }
 
-/// The work folder before a run.
-pub struct Snapshot {
-    walk: Walk,
-    folders: Folders,
-    digests: HashMap<PathBuf, Digest>,
+/// The folder that holds a checkpoint's copies, under their own relative paths.
+enum Copies {
+    NotMade,
+    /// A turn may be changing the originals, so it stays whatever happens.
+    Needed(PathBuf),
+    /// Whatever the last turn overwrote is in a backup.
+    Spare(PathBuf),
 }
 
-impl Snapshot {
-    /// Blocks while it looks. `exclude` holds files and folders that never count. `None` if it was stopped.
-    pub fn take(policy: &Policy, exclude: &[PathBuf], stop: Stop) -> Option<Self> {
-        let root = policy.cwd();
-        let relative = |path: &PathBuf| Some(paths::resolve(root, path)?.strip_prefix(root).ok()?.to_owned());
-        let repository = Repository::around(root);
-        let walk = Walk {
-            root: root.to_owned(),
-            scope: policy.scope().clone(),
-            excluded: exclude.iter().filter_map(relative).collect(),
-            index: repository.as_ref().and_then(|repository| Index::read(repository, root)).unwrap_or_default(),
-            inherited: ignores::inherited(repository.as_ref(), root),
+impl Checkpoint {
+    /// Nothing is looked at or copied until [`Self::take`].
+    pub fn new(request: &Request) -> Self {
+        let site = Site::new(request);
+        store::remove_old(site.places.clone());
+        Self { site, snapshot: Snapshot::default(), copies: Copies::NotMade }
+    }
+
+    pub fn has_git(&self) -> bool {
+        self.site.git.is_some()
+    }
+
+    /// Before a turn. On failure, nothing of it is left on the disk.
+    pub fn take(&mut self, stop: Stop) -> io::Result<Vec<Warning>> {
+        let mut previous = mem::take(&mut self.snapshot);
+        let folder = match mem::replace(&mut self.copies, Copies::NotMade) {
+            Copies::Spare(folder) if store::touch(&folder).is_ok() => folder,
+            _ => {
+                previous = Snapshot::default();
+                self.site.create_folder(Purpose::Checkpoint)?.keep()
+            }
         };
-        let folders = walk.run(&Folders::new(), stop)?;
-        let mut snapshot = Self { walk, folders, digests: HashMap::new() };
-        snapshot.read_untracked(stop)?;
-        snapshot.outwait_timestamps(stop)?;
-        Some(snapshot)
-    }
-
-    /// Blocks while it looks again. `None` if it was stopped.
-    pub fn changes(&self, stop: Stop) -> Option<Changes> {
-        let now = self.walk.run(&self.folders, stop)?;
-        let mut changes = Changes::default();
-        let mut note = |list: fn(&mut Changes) -> &mut Vec<String>, path: PathBuf| {
-            let text = path.to_string_lossy().into_owned();
-            if !self.walk.scope.contains(&path) {
-                changes.outside_scope.push(text.clone());
-            }
-            list(&mut changes).push(text);
-        };
-        for folder in now.keys().chain(self.folders.keys().filter(|folder| !now.contains_key(*folder))) {
-            let (before, after) = (files_in(&self.folders, folder), files_in(&now, folder));
-            if before == after {
-                continue;
-            }
-            for (name, stamp) in after {
-                match stamp_of(before, name) {
-                    None => note(|changes| &mut changes.created, folder.join(name)),
-                    Some(old) if old == stamp || self.is_same(&folder.join(name), old, stamp, stop) => {}
-                    Some(_) => note(|changes| &mut changes.updated, folder.join(name)),
-                }
-            }
-            for (name, _) in before.iter().filter(|(name, _)| stamp_of(after, name).is_none()) {
-                note(|changes| &mut changes.deleted, folder.join(name));
-            }
-        }
-        for list in [&mut changes.created, &mut changes.updated, &mut changes.deleted, &mut changes.outside_scope] {
-            list.sort_unstable();
-        }
-        (!stop()).then_some(changes)
-    }
-
-    /// Whether a file that was touched or rewritten still holds what it did.
-    fn is_same(&self, path: &Path, old: &Stamp, new: &Stamp, stop: Stop) -> bool {
-        let known = self.digests.get(path).or_else(|| self.walk.index.digest(path, old));
-        (old.size, old.kind) == (new.size, new.kind)
-            && known.is_some_and(|known| self.digest(path, new, stop) == Some(*known))
-    }
-
-    fn digest(&self, path: &Path, stamp: &Stamp, stop: Stop) -> Option<Digest> {
-        content::digest(self.walk.index.hash, &self.walk.root.join(path), stamp, stop)
-    }
-
-    fn read_untracked(&mut self, stop: Stop) -> Option<()> {
-        let mut unknown: Vec<_> = (self.folders.iter())
-            .flat_map(|(path, folder)| folder.untracked.iter().map(move |&file| (path, &folder.files[file])))
-            .collect();
-        // The files that were changed last are the likeliest to be written again.
-        unknown.sort_unstable_by_key(|(_, (_, stamp))| std::cmp::Reverse(stamp.modified));
-        let mut bytes_left = MAX_BYTES_READ;
-        for (folder, (name, stamp)) in unknown.into_iter().take(MAX_FILES_READ) {
-            if let Some(left) = bytes_left.checked_sub(stamp.size) {
-                bytes_left = left;
-                let path = folder.join(name);
-                self.digests.extend(self.digest(&path, stamp, stop).map(|sum| (path, sum)));
-            }
-        }
-        (!stop()).then_some(())
-    }
-
-    /// File times move in steps: a kernel tick, or up to two seconds on old file systems. Once the step of the latest
-    /// change is over, any further edit gives its file a new change time, which no program can set back.
-    fn outwait_timestamps(&self, stop: Stop) -> Option<()> {
-        const TICK: Duration = Duration::from_millis(20);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let step_ends = self.folders.values().flat_map(|folder| &folder.files).filter_map(|(_, stamp)| {
-            let changed = Duration::new(stamp.changed.0.try_into().ok()?, stamp.changed.1);
-            let step = if stamp.changed.1 == 0 { Duration::from_secs(2) } else { TICK };
-            (changed <= now + TICK).then(|| changed + step)
+        let mut warnings = Vec::new();
+        let taken = Snapshot::take(&self.site, &mut warnings, stop).and_then(|mut snapshot| {
+            save::save(&self.site, &mut snapshot, &previous, &folder, &mut warnings, stop)?;
+            Ok(snapshot)
         });
-        let mut left = step_ends.max().unwrap_or_default().saturating_sub(now);
-        while !left.is_zero() && !stop() {
-            thread::sleep(left.min(TICK));
-            left = left.saturating_sub(TICK);
-        }
-        left.is_zero().then_some(())
+        self.snapshot = taken.inspect_err(|_| drop(remove_tree(&folder)))?;
+        self.copies = Copies::Needed(folder);
+        Ok(warnings)
+    }
+
+    /// Whether a turn has begun and not yet ended.
+    pub fn is_taken(&self) -> bool {
+        matches!(self.copies, Copies::Needed(_))
+    }
+
+    /// After a turn. `could_write` says whether a command could have changed an absolute path outside the scope.
+    pub fn compare(&self, could_write: &dyn Fn(&Path) -> bool, stop: Stop) -> io::Result<Diff<'_>> {
+        let Copies::Needed(folder) = &self.copies else { return Err(io::Error::other("no checkpoint was taken")) };
+        Diff::new(&self.site, &self.snapshot, folder, could_write, stop)
+    }
+
+    /// Ends the turn, and gives a folder with the copies of [`Diff::overwritten`], if there are any.
+    pub fn back_up(&mut self, overwritten: &[PathBuf]) -> io::Result<Option<PathBuf>> {
+        let Copies::Needed(folder) = &self.copies else { return Ok(None) };
+        let backup = if overwritten.is_empty() { None } else { Some(store::link_backup(folder, overwritten)?) };
+        self.copies = Copies::Spare(folder.clone());
+        Ok(backup)
+    }
+
+    /// Ends a turn that could not be compared or backed up, as on a full disk, and gives the folder with every copy.
+    pub fn hand_over(&mut self) -> Option<PathBuf> {
+        let Copies::Needed(folder) = mem::replace(&mut self.copies, Copies::NotMade) else { return None };
+        // Only an empty folder can be removed, and only one that is still there can be touched.
+        (fs::remove_dir(&folder).is_err() && store::touch(&folder).is_ok()).then_some(folder)
     }
 }
 
-fn files_in<'a>(folders: &'a Folders, path: &Path) -> &'a [(OsString, Stamp)] {
-    folders.get(path).map_or(&[], |folder| &folder.files)
-}
-
-fn stamp_of<'a>(files: &'a [(OsString, Stamp)], name: &OsString) -> Option<&'a Stamp> {
-    files.binary_search_by(|(other, _)| other.cmp(name)).ok().map(|found| &files[found].1)
+impl Drop for Checkpoint {
+    fn drop(&mut self) {
+        if let Copies::Spare(folder) = &self.copies {
+            // What cannot be removed now goes with the old backups.
+            remove_tree(folder).ok();
+        }
+    }
 }

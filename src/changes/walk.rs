@@ -1,39 +1,51 @@
-//! One look at every file that counts, on several threads.
+//! Listing folders, on several threads. Links are never followed, and nothing called `.git` is looked into.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, DirEntry, Metadata};
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::time::Duration;
+use std::{io, iter};
 
-use super::Stop;
-use super::git_index::Index;
-use super::ignores::Ignores;
-use crate::policy::Scope;
+use super::parallel;
+use crate::fs::{if_present, is_absent};
+use crate::git::{Stop, heed};
 
-const MAX_THREADS: usize = 8;
-
-/// A thread is worth starting for this many folders.
-const FOLDERS_PER_THREAD: usize = 4;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,
     Executable,
     Link,
+    /// Anything else, such as a socket. Git does not see these.
     Special,
 }
 
 /// What the file system says of a file. Any write changes it.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub kind: Kind,
+    pub access: Access,
     pub size: u64,
-    pub modified: (i64, u32),
-    pub changed: (i64, u32),
-    inode: u64,
+    pub modified: Duration,
+    /// The `ctime`, which no program can set back.
+    pub changed: Duration,
+    pub inode: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub permissions: u32,
+    pub owner: u32,
+    pub group: u32,
+}
+
+impl Access {
+    /// With every permission for the owner.
+    pub fn opened(self) -> Self {
+        Self { permissions: self.permissions | 0o700, ..self }
+    }
 }
 
 impl From<Metadata> for Stamp {
@@ -44,108 +56,95 @@ impl From<Metadata> for Stamp {
             (_, true) => Kind::Link,
             _ => Kind::Special,
         };
-        let (modified, changed) = ((file.mtime(), file.mtime_nsec() as u32), (file.ctime(), file.ctime_nsec() as u32));
-        Self { kind, size: file.len(), modified, changed, inode: file.ino() }
+        let time = |seconds: i64, nanoseconds: i64| Duration::new(seconds.max(0) as u64, nanoseconds as u32);
+        Self {
+            kind,
+            access: Access { permissions: file.mode() & 0o7777, owner: file.uid(), group: file.gid() },
+            size: file.len(),
+            modified: time(file.mtime(), file.mtime_nsec()),
+            changed: time(file.ctime(), file.ctime_nsec()),
+            inode: file.ino(),
+        }
     }
 }
 
-/// By path relative to the work folder.
-pub type Folders = HashMap<PathBuf, Folder>;
-
-pub struct Folder {
+pub struct Listing {
+    pub access: Access,
     /// Sorted by name.
     pub files: Vec<(OsString, Stamp)>,
-    /// Positions in `files` of those that are not ignored and whose content git does not know.
-    pub untracked: Vec<usize>,
-    ignores: Ignores,
+    pub folders: Vec<PathBuf>,
+    pub has_git: bool,
 }
+
+/// By path relative to the work folder. A folder that is gone has no entry.
+pub type Listings = HashMap<PathBuf, io::Result<Listing>>;
 
 pub struct Walk {
     pub root: PathBuf,
-    pub scope: Scope,
+    /// Files and folders that are passed over, relative to `root`.
     pub excluded: Vec<PathBuf>,
-    pub index: Index,
-    pub inherited: Ignores,
-}
-
-struct Visit {
-    path: PathBuf,
-    inherited: Ignores,
-    is_ignored: bool,
+    /// So is any name that starts as one of these does, in the same folder.
+    pub excluded_starts: Vec<PathBuf>,
 }
 
 impl Walk {
-    /// Folders that an `earlier` walk saw keep the ignore rules they had then, so that editing a `.gitignore` neither
-    /// hides a change nor makes old files look new.
-    pub fn run(&self, earlier: &Folders, stop: Stop) -> Option<Folders> {
-        let cores = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let mut folders = Folders::new();
-        let mut level = vec![Visit { path: PathBuf::new(), inherited: self.inherited.clone(), is_ignored: false }];
+    /// Lists the root, and each folder below that `is_wanted` at the moment when its turn comes.
+    pub fn list_all(&self, is_wanted: impl Fn(&Path) -> bool + Sync, stop: Stop) -> io::Result<Listings> {
+        let mut all = Listings::new();
+        let mut level = vec![PathBuf::new()];
         while !level.is_empty() {
-            let next = AtomicUsize::new(0);
-            let work = || {
-                let (mut found, mut below) = (Vec::new(), Vec::new());
-                while let Some(visit) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    found.push((visit.path.clone(), self.visit(visit, earlier, &mut below, stop)?));
-                }
-                Some((found, below))
-            };
-            let shares: Vec<_> = thread::scope(|threads| {
-                let helpers: Vec<_> = (1..cores.min(level.len() / FOLDERS_PER_THREAD))
-                    .filter_map(|_| thread::Builder::new().spawn_scoped(threads, work).ok())
-                    .collect();
-                [work()].into_iter().chain(helpers.into_iter().map(|helper| helper.join().ok()?)).collect()
-            });
-            level.clear();
-            for share in shares {
-                let (found, below) = share?;
-                folders.extend(found);
-                level.extend(below);
-            }
+            let listings = self.list_each(&level, |folder| folder.as_os_str().is_empty() || is_wanted(folder), stop)?;
+            level = listings.values().flatten().flat_map(|listing| listing.folders.clone()).collect();
+            all.extend(listings);
         }
-        Some(folders)
+        Ok(all)
     }
 
-    fn visit(&self, visit: &Visit, earlier: &Folders, below: &mut Vec<Visit>, stop: Stop) -> Option<Folder> {
-        let absolute = self.root.join(&visit.path);
-        let listing = fs::read_dir(&absolute).into_iter().flatten().map_while(Result::ok).take_while(|_| !stop());
-        let mut entries: Vec<(OsString, DirEntry)> = listing.map(|entry| (entry.file_name(), entry)).collect();
-        entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
-
-        let known = earlier.get(&visit.path);
-        let mut ignores = known.map_or(&visit.inherited, |folder| &folder.ignores).clone();
-        if known.is_none() && !visit.is_ignored && entries.iter().any(|(name, _)| name == ".gitignore") {
-            ignores.add(&absolute, &absolute.join(".gitignore"));
-        }
-
-        let (mut files, mut untracked) = (Vec::with_capacity(entries.len()), Vec::new());
-        for (name, entry) in entries.into_iter().take_while(|_| !stop()) {
-            let path = visit.path.join(&name);
-            if name == ".git" || self.excluded.iter().any(|excluded| excluded.as_os_str() == path.as_os_str()) {
-                continue;
-            }
-            let matches_rule = |is_folder| visit.is_ignored || ignores.matches(&absolute.join(&name), is_folder);
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                let is_ignored = matches_rule(true);
-                if !is_ignored || self.counts_within(&path) {
-                    below.push(Visit { path, inherited: ignores.clone(), is_ignored });
-                }
-                continue;
-            }
-            let is_ignored = !self.index.tracks(&path) && matches_rule(false);
-            if is_ignored && !self.scope.contains(&path) {
-                continue;
-            }
-            let Ok(stamp) = entry.metadata().map(Stamp::from) else { continue };
-            if earlier.is_empty() && !is_ignored && self.index.digest(&path, &stamp).is_none() {
-                untracked.push(files.len());
-            }
-            files.push((name, stamp));
-        }
-        (!stop()).then_some(Folder { files, untracked, ignores })
+    pub fn list_each(
+        &self,
+        folders: &[PathBuf],
+        is_wanted: impl Fn(&Path) -> bool + Sync,
+        stop: Stop,
+    ) -> io::Result<Listings> {
+        let listings = parallel::map(folders, |folder| is_wanted(folder).then(|| self.list(folder, stop)));
+        heed(stop)?;
+        let listed = iter::zip(folders, listings).filter_map(|(folder, listing)| Some((folder.clone(), listing?)));
+        Ok(listed.filter(|(_, listing)| !listing.as_ref().is_err_and(is_absent)).collect())
     }
 
-    fn counts_within(&self, ignored_folder: &Path) -> bool {
-        self.scope.reaches_into(ignored_folder) || self.index.tracks_any_in(ignored_folder)
+    fn list(&self, folder: &Path, stop: Stop) -> io::Result<Listing> {
+        // With a trailing slash, a link in the root's place would be followed.
+        let absolute: PathBuf = self.root.iter().chain(folder).collect();
+        let metadata = fs::symlink_metadata(&absolute)?;
+        if !metadata.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        let (names, starts) = (names_in(folder, &self.excluded), names_in(folder, &self.excluded_starts));
+        let access = Stamp::from(metadata).access;
+        let mut listing = Listing { access, files: Vec::new(), folders: Vec::new(), has_git: false };
+        for (count, entry) in fs::read_dir(&absolute)?.enumerate() {
+            if count % 1024 == 0 {
+                heed(stop)?;
+            }
+            let entry = entry?;
+            let name = entry.file_name();
+            if name == ".git" {
+                listing.has_git = true;
+            } else if names.contains(&name.as_bytes()) || starts.iter().any(|start| name.as_bytes().starts_with(start))
+            {
+                continue;
+            } else if if_present(entry.file_type())?.is_some_and(|kind| kind.is_dir()) {
+                listing.folders.push(folder.join(name));
+            } else if let Some(metadata) = if_present(entry.metadata())? {
+                listing.files.push((name, metadata.into()));
+            }
+        }
+        listing.files.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        Ok(listing)
     }
+}
+
+fn names_in<'a>(folder: &Path, paths: &'a [PathBuf]) -> Vec<&'a [u8]> {
+    let inside = paths.iter().filter(|path| path.parent() == Some(folder));
+    inside.filter_map(|path| Some(path.file_name()?.as_bytes())).collect()
 }

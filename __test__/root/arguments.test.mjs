@@ -130,7 +130,7 @@ test("a host whose folder was deleted can still dispatch, but not to a relative 
       console.log(await client.dispatch(request).then(({ outcome }) => outcome, String));
     }`,
   );
-  assert.match((await host.done).stdout, /^started\nDispatchError: .*deleted\n$/);
+  assert.match((await host.done).stdout, /^started\nDispatchError: .*is relative.*\n$/);
 });
 
 test("with no descriptors left, a message is not sent rather than sent on the command line", async (t) => {

@@ -91,6 +91,10 @@ impl Visitor<'_> for Printer {
         formatter.write_str("a string")
     }
 
+    fn visit_str<E>(self, text: &str) -> Result<String, E> {
+        Ok(text.into())
+    }
+
     fn visit_string<E>(self, text: String) -> Result<String, E> {
         Ok(text)
     }

@@ -70,8 +70,8 @@ async function crowded(work) {
   let isOver = !plan.isLimited;
   const crowd = async () => {
     while (!isOver) {
-      await occupy(CALLS_AT_ONCE, 1 + random.below(1000));
-      await sleep(random.below(1000));
+      await occupy(CALLS_AT_ONCE, 500 + random.below(1000));
+      await sleep(500 + random.below(1000));
     }
   };
   await Promise.all([work.finally(() => (isOver = true)), crowd()]);

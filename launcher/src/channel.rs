@@ -32,26 +32,31 @@ pub fn receive<T: DeserializeOwned>(reader: &mut impl BufRead) -> io::Result<Opt
     Ok(Some(serde_json::from_slice(&line)?))
 }
 
-pub fn send_ticket(socket: &UnixStream, ticket: &[u8], output: BorrowedFd) -> io::Result<()> {
+/// `text` must not be empty.
+pub fn send_descriptor(socket: &UnixStream, text: &[u8], descriptor: BorrowedFd) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    let descriptors = [output];
+    let descriptors = [descriptor];
     control.push(SendAncillaryMessage::ScmRights(&descriptors));
-    sendmsg(socket, &[IoSlice::new(ticket)], &mut control, SendFlags::empty())?;
+    sendmsg(socket, &[IoSlice::new(text)], &mut control, SendFlags::empty())?;
     Ok(())
 }
 
-/// What [`send_ticket`] sent, or `None` for anything else.
-pub fn receive_ticket(socket: &UnixStream) -> Option<(String, OwnedFd)> {
+/// A short text, and the descriptor that came with it. One read never goes past a descriptor.
+pub fn receive_descriptor(socket: &UnixStream) -> io::Result<(String, Option<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
-    let mut ticket = [0; 128];
-    let received = recvmsg(socket, &mut [IoSliceMut::new(&mut ticket)], &mut control, RecvFlags::DONTWAIT).ok()?;
-    let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else { return None };
-    let output = descriptors.next()?;
-    // A command that held this could write past the filter.
-    fcntl_setfd(&output, FdFlags::CLOEXEC).ok()?;
-    Some((String::from_utf8(ticket[..received.bytes].to_vec()).ok()?, output))
+    let mut text = [0; 1024];
+    let received = recvmsg(socket, &mut [IoSliceMut::new(&mut text)], &mut control, RecvFlags::empty())?;
+    let descriptor = match control.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(mut descriptors)) => descriptors.next(),
+        _ => None,
+    };
+    if let Some(descriptor) = &descriptor {
+        // A command that inherited the client's stdout could write past the filter.
+        fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+    }
+    Ok((String::from_utf8_lossy(&text[..received.bytes]).into_owned(), descriptor))
 }
 
 /// Waits until one of `sources` can be read or has been closed, and says which. All are false after a timeout.

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use agent_dispatch_launcher::protocol::{FALLBACK_PROGRAMS, find_ticket};
 
-use crate::channel::{SOCKET, send_ticket};
+use crate::channel::{SOCKET, send_descriptor};
 
 /// Has the holder run the command whose ticket is in `args`, and gives its exit status. `program` is the link in the
 /// run's folder that started this process. The rest of `args` is ignored: it is the CLI's wrapper, or the script with
@@ -22,7 +22,7 @@ pub fn main(program: &Path, args: &[OsString]) -> io::Result<u8> {
     env::set_current_dir(program.parent().unwrap_or(program))?;
     offer_ripgrep();
     let mut socket = UnixStream::connect(SOCKET)?;
-    send_ticket(&socket, ticket, io::stdout().as_fd())?;
+    send_descriptor(&socket, ticket, io::stdout().as_fd())?;
     let mut status = [0];
     socket.read_exact(&mut status).map_err(|_| io::Error::other("this command was refused or cut off"))?;
     Ok(status[0])

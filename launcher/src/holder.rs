@@ -5,12 +5,12 @@ use std::io::{self, BufReader, PipeReader, PipeWriter};
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 
-use agent_dispatch_launcher::protocol::{Job, Ready, Reply, Request, Setup, Tier};
+use agent_dispatch_launcher::protocol::{Job, Reply, Request, Setup};
 use agent_dispatch_launcher::redact::Redactor;
 use rustix::io::retry_on_intr;
 use rustix::process::{WaitOptions, wait};
 
-use crate::channel::{SOCKET, is_readable, receive, receive_ticket, send, wait_readable};
+use crate::channel::{SOCKET, is_readable, receive, receive_descriptor, send, wait_readable};
 use crate::keeper::{Keeper, Report};
 use crate::os;
 use crate::process::{Fork, fork, has_children};
@@ -19,9 +19,9 @@ use crate::process::{Fork, fork, has_children};
 const MOST_WAITING_CLIENTS: usize = 256;
 
 pub fn main(control: UnixStream, setup: &Setup, isolation: os::Isolation) -> io::Result<()> {
-    let prepared = isolation.enter(setup).and_then(|ready| Ok((ready, UnixListener::bind(SOCKET)?)));
-    send(&control, &prepared.as_ref().map(|(ready, _)| ready).map_err(io::Error::to_string))?;
-    let (Ready { tier, .. }, listener) = prepared?;
+    let prepared = isolation.enter(setup).and_then(|sandbox| Ok((sandbox, UnixListener::bind(SOCKET)?)));
+    send(&control, &prepared.as_ref().map(|(sandbox, _)| sandbox.ready).map_err(io::Error::to_string))?;
+    let (sandbox, listener) = prepared?;
     os::adopt_orphans()?;
     let holder = Holder {
         control: BufReader::new(control),
@@ -34,9 +34,10 @@ pub fn main(control: UnixStream, setup: &Setup, isolation: os::Isolation) -> io:
         fault: None,
         redactor: Redactor::new(&[]),
     };
-    match holder.serve(tier)? {
-        Some(keeper) => keeper.run(setup),
+    match holder.serve()? {
+        Some(keeper) => keeper.run(setup, sandbox),
         None => {
+            drop(sandbox);
             while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
             Ok(())
         }
@@ -62,7 +63,7 @@ struct Holder {
 impl Holder {
     /// Returns `None` when the run is over. In a forked child it returns that child's keeper, which closes the holder's
     /// descriptors there.
-    fn serve(mut self, tier: Tier) -> io::Result<Option<Keeper>> {
+    fn serve(mut self) -> io::Result<Option<Keeper>> {
         loop {
             let mut sources = vec![Some(self.control.get_ref().as_fd()), Some(self.listener.as_fd())];
             sources.extend(self.waiting_clients.iter().map(|client| Some(client.as_fd())));
@@ -73,7 +74,7 @@ impl Holder {
                 send(self.control.get_ref(), &reply)?;
             } else if let Some(index) = ready[2..].iter().position(|&is_ready| is_ready) {
                 let client = self.waiting_clients.remove(index);
-                match self.redeem(client, tier) {
+                match self.redeem(client) {
                     Ok(None) => {}
                     Ok(keeper) => return Ok(keeper),
                     Err(error) => self.fault = Some(format!("a command could not be started: {error}")),
@@ -124,8 +125,8 @@ impl Holder {
     }
 
     /// Forks for a client with a good ticket, and gives the keeper in the child. Any other client is hung up on.
-    fn redeem(&mut self, client: UnixStream, tier: Tier) -> io::Result<Option<Keeper>> {
-        let Some((ticket, output)) = receive_ticket(&client) else { return Ok(None) };
+    fn redeem(&mut self, client: UnixStream) -> io::Result<Option<Keeper>> {
+        let Ok((ticket, Some(output))) = receive_descriptor(&client) else { return Ok(None) };
         let Some(job) = self.issued.remove(&ticket) else { return Ok(None) };
         self.started.insert(ticket);
         let (reports, report) = io::pipe()?;
@@ -137,7 +138,7 @@ impl Holder {
             }
             Fork::Child => {
                 let redactor = std::mem::take(&mut self.redactor);
-                Ok(Some(Keeper { job, tier, redactor, client, output: output.into(), report, lifeline }))
+                Ok(Some(Keeper { job, redactor, client, output: output.into(), report, lifeline }))
             }
         }
     }

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{env, thread};
 
-use agent_dispatch_launcher::protocol::{FALLBACK_PROGRAMS, Job, NOT_RUN, Setup, Tier};
+use agent_dispatch_launcher::protocol::{FALLBACK_PROGRAMS, Job, NOT_RUN, Setup};
 use agent_dispatch_launcher::redact::{IDLE_TIME, Redactor, Stream};
 use agent_dispatch_launcher::rules::Access;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -40,7 +40,6 @@ pub enum Report {
 
 pub struct Keeper {
     pub job: Job,
-    pub tier: Tier,
     pub redactor: Redactor,
     /// Takes the exit status. It closes early when the CLI kills the client, as it does on a timeout.
     pub client: UnixStream,
@@ -61,14 +60,14 @@ enum Ending {
 }
 
 impl Keeper {
-    pub fn run(mut self, setup: &Setup) -> io::Result<()> {
+    pub fn run(mut self, setup: &Setup, sandbox: os::Sandbox) -> io::Result<()> {
         // The client links `rg` to the CLI's own file, which the host has no way to name.
         if let Ok(program) = fs::read_link(setup.folder.join(FALLBACK_PROGRAMS).join("rg"))
             && matches!(self.job.rules.access(&program), Access::Hidden | Access::Private(_))
         {
             self.job.rules.set(program, Access::Read);
         }
-        let ending = self.run_shell(setup);
+        let ending = self.run_shell(setup, sandbox);
         let Self { client, output, report, lifeline, .. } = self;
         // A CLI may wait for the end of the output, which leftovers must not put off.
         drop(output);
@@ -92,10 +91,10 @@ impl Keeper {
         }
     }
 
-    fn run_shell(&self, setup: &Setup) -> io::Result<Ending> {
+    fn run_shell(&self, setup: &Setup, sandbox: os::Sandbox) -> io::Result<Ending> {
         setsid()?;
         os::adopt_orphans()?;
-        let mut shell = os::confined_shell(setup, self.tier, &self.job.rules)?;
+        let mut shell = sandbox.shell(setup, &self.job.rules)?;
         if let Err(error) = env::set_current_dir(&self.job.cwd) {
             return Ok(self.refuse(&format!("cannot enter {}: {error}", self.job.cwd.display())));
         }

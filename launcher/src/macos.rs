@@ -1,10 +1,11 @@
 //! macOS: `sandbox-exec` confines each command, and its session tells which processes are a command's.
 #![expect(unsafe_code, reason = "libproc has no safe wrapper")]
 
+use std::path::Path;
 use std::process::Command;
-use std::{io, ptr};
+use std::{fs, io, ptr};
 
-use agent_dispatch_launcher::protocol::{Level, Obstacle, Ready, Setup, Tier};
+use agent_dispatch_launcher::protocol::{Level, Obstacle, Ready, SHELL, Setup, Tier};
 use agent_dispatch_launcher::rules::Rules;
 use rustix::process::{Pid, getpid, getsid};
 
@@ -40,21 +41,35 @@ impl Isolation {
         fork()
     }
 
-    pub fn enter(self, _: &Setup) -> io::Result<Ready> {
+    pub fn enter(self, _: &Setup) -> io::Result<Sandbox> {
         let tier = if self.0.confine_writes { Tier::Seatbelt } else { Tier::Unconfined };
-        Ok(Ready { tier, has_overlays: false, confines_signals: self.0.confine_reads })
+        Ok(Sandbox { ready: Ready { tier, has_overlays: false, confines_signals: self.0.confine_reads } })
     }
 }
 
-/// Bash, to be started under `rules`.
-pub fn confined_shell(setup: &Setup, tier: Tier, rules: &Rules) -> io::Result<Command> {
-    if tier == Tier::Unconfined && setup.level.network {
-        return Ok(Command::new(&setup.bash));
+/// What confines the commands of a run.
+pub struct Sandbox {
+    pub ready: Ready,
+}
+
+impl Sandbox {
+    /// Bash, to be started under `rules`.
+    pub fn shell(self, setup: &Setup, rules: &Rules) -> io::Result<Command> {
+        if self.ready.tier == Tier::Unconfined && setup.level.network {
+            return Ok(Command::new(&setup.bash));
+        }
+        let mut shell = Command::new(SANDBOX_EXEC);
+        shell.arg("-p").arg(seatbelt::profile(rules, setup.level.network)).arg(&setup.bash);
+        Ok(shell)
     }
-    let profile = seatbelt::profile(rules, setup.level.network);
-    let mut shell = Command::new(SANDBOX_EXEC);
-    shell.arg("-p").arg(profile).arg(&setup.bash);
-    Ok(shell)
+}
+
+/// Makes the run's shell a copy of the launcher. The package may lie in the work folder, where a command can remove or replace it.
+pub fn pin_shell(run_folder: &Path) -> io::Result<()> {
+    let (shell, next) = (run_folder.join(SHELL), run_folder.join("next-shell"));
+    // A copy is a clone on APFS, and shares nothing that a command could write.
+    fs::copy(&shell, &next)?;
+    fs::rename(next, shell)
 }
 
 /// Orphans always go to launchd.

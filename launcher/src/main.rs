@@ -3,6 +3,7 @@
 //! ```text
 //! host ── supervisor      answers the host, restores git's files, and outlives the host to clean up
 //!          └ holder       holds the run's namespaces, its tickets and its secret values
+//!             ├ mounter   on Linux, makes each command's view of the files
 //!             └ keeper    one for each command: confines it, filters its output, adopts its orphans
 //!                └ bash
 //! CLI ─── client          shows a ticket to the holder, lends its stdout, and exits as the command did

@@ -20,6 +20,10 @@ pub const NOT_RUN: u8 = 126;
 pub const TICKET_PREFIX: &str = "/agent-dispatch-ticket/";
 pub const TICKET_DIGITS: usize = 32;
 
+/// In the run's folder, the launcher under the name that a CLI runs. Claude Code 2.1.358 silently ignores a shell
+/// without `bash` or `zsh` in its name.
+pub const SHELL: &str = "bash";
+
 /// In the run's folder, a folder that is last on the commands' `PATH`.
 pub const FALLBACK_PROGRAMS: &str = "bin";
 

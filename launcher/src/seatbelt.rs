@@ -31,6 +31,15 @@ const DEVICES: &str = r#"(allow file-read* file-write* file-ioctl (literal "/dev
   (literal "/dev/tty") (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+"))
 "#;
 
+/// Apple's bash, `mktemp` and `xcrun` do not always heed `TMPDIR`.
+const STRAY_TEMPORARY_FILES: &str = r#"(allow file-read* file-write* (regex #"^/private/(var/)?tmp/sh-thd")
+  (regex #"^/private/var/folders/[^/]+/[^/]+/T/(tmp[.]|xcrun_db)"))
+"#;
+
+/// Where clang and Swift keep compiled modules.
+const COMPILER_CACHES: &str = r#"(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/C/"))
+"#;
+
 /// Certificates are checked by a service.
 const NETWORK: &str = r#"(allow network*)
 (allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SecurityServer")
@@ -48,10 +57,11 @@ pub fn profile(rules: &Rules, network: bool) -> String {
     let mut profile = String::from("(version 1)\n");
     match rules.elsewhere {
         Access::Hidden => profile += CLOSED,
-        Access::Read => profile += &[OPEN, "(deny file-write*)\n"].concat(),
+        Access::Read => profile += &[OPEN, "(deny file-write*)\n", COMPILER_CACHES].concat(),
         Access::Write | Access::Private(_) => profile += OPEN,
     }
     profile += DEVICES;
+    profile += STRAY_TEMPORARY_FILES;
     profile += if network { NETWORK } else { LOOPBACK };
     for (path, access) in &rules.paths {
         let below = format!("(subpath {})", quoted(path));

@@ -31,6 +31,7 @@ pub fn main() -> io::Result<()> {
         Ok(started) => started,
         Err(obstacle) => return send(io::stdout(), &Err::<Ready, _>(obstacle)),
     };
+    os::pin_shell(&setup.folder)?;
     let mut supervisor =
         Supervisor { holder, guard: Guard::new(setup.guarded), made_folders: Vec::new(), is_idle: true };
 

@@ -1,9 +1,10 @@
 //! Landlock, which lets a process give up rights without any privilege.
 #![expect(unsafe_code, reason = "pre_exec and the query of Landlock's version have no safe wrappers")]
 
+use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use agent_dispatch_launcher::rules::{Access, Rules};
@@ -47,22 +48,19 @@ pub fn check_support() -> Result<(), String> {
     }
 }
 
-/// Signals can be confined from version 6 (Linux 6.12). Before version 7, a domain must also allow renames by a rule
-/// about files, and a process under such a rule cannot mount.
-pub fn can_confine_signals(needs_mounts: bool) -> bool {
-    version().is_ok_and(|version| version >= if needs_mounts { 7 } else { 6 })
+/// True from Linux 6.12.
+pub fn can_confine_signals() -> bool {
+    version().is_ok_and(|version| version >= 6)
 }
 
 /// Keeps this process and its descendants from signalling any other. All of a run's commands share this one domain, so
 /// that one can end a server that another started.
-pub fn confine_signals(needs_mounts: bool) -> io::Result<()> {
-    let ruleset = Ruleset::default().scope(Scope::Signal).doing("confining signals")?;
-    if needs_mounts {
-        return enforce(ruleset.create().doing("confining signals")?);
-    }
-    let everywhere = PathBeneath::new(std::fs::File::open("/")?, AccessFs::Refer);
-    let ruleset = ruleset.handle_access(AccessFs::Refer).and_then(|ruleset| ruleset.create()?.add_rule(everywhere));
-    enforce(ruleset.doing("confining signals")?)
+pub fn confine_signals() -> io::Result<()> {
+    // A domain that does not expressly allow renames between folders refuses them to the domains inside it.
+    let renames = PathBeneath::new(File::open("/")?, AccessFs::Refer);
+    let ruleset =
+        || Ruleset::default().scope(Scope::Signal)?.handle_access(AccessFs::Refer)?.create()?.add_rule(renames);
+    enforce(ruleset().doing("confining signals")?)
 }
 
 /// Holds `shell` to the writes that `rules` allow. The keeper stays outside, where the command cannot read its memory.
@@ -87,7 +85,7 @@ fn ruleset(rules: &Rules) -> io::Result<RulesetCreated> {
     let mut ruleset = Ruleset::default().handle_access(writes).and_then(Ruleset::create).doing("starting Landlock")?;
     let devices = DEVICES.iter().chain(&["ptmx", "pts"]).map(|name| Path::new("/dev").join(name));
     let writable = rules.paths.iter().filter(|(_, access)| matches!(access, Access::Write | Access::Private(_)));
-    for path in writable.map(|(path, _)| PathBuf::from(path)).chain(devices) {
+    for path in writable.map(|(path, _)| path.clone()).chain(devices) {
         let Some(handle) = open_exactly(&path)? else { continue };
         let rights = match FileType::from_raw_mode(fstat(&handle)?.st_mode) {
             FileType::Symlink => continue,

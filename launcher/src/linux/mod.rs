@@ -1,16 +1,18 @@
 //! Linux: Landlock holds writes, and namespaces add to it where the machine allows them.
 
 mod landlock;
+mod mounter;
 mod mounts;
 mod namespaces;
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
-use agent_dispatch_launcher::protocol::{Setup, Tier};
+use agent_dispatch_launcher::protocol::{Ready, SHELL, Setup, Tier};
 use agent_dispatch_launcher::rules::Rules;
 use rustix::fd::OwnedFd;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
@@ -24,16 +26,32 @@ pub use crate::process::has_children as has_leftovers;
 /// The devices that ordinary programs open, all under `/dev`.
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 
-/// Bash, to be started under `rules`. This process moves into the command's view of the files.
-pub fn confined_shell(setup: &Setup, tier: Tier, rules: &Rules) -> io::Result<Command> {
-    let mut shell = Command::new(&setup.bash);
-    if tier == Tier::LandlockAndMounts {
-        mounts::apply(rules, &setup.folder)?;
+/// What confines the commands of a run.
+pub struct Sandbox {
+    pub ready: Ready,
+    mounter: Option<mounter::Mounter>,
+}
+
+impl Sandbox {
+    /// Bash, to be started under `rules`. This process moves into the command's view of the files.
+    pub fn shell(self, setup: &Setup, rules: &Rules) -> io::Result<Command> {
+        let mut shell = Command::new(&setup.bash);
+        if let Some(mounter) = self.mounter {
+            mounter.enter(rules)?;
+        }
+        if self.ready.tier != Tier::Unconfined {
+            landlock::restrict_on_start(&mut shell, rules)?;
+        }
+        Ok(shell)
     }
-    if tier != Tier::Unconfined {
-        landlock::restrict_on_start(&mut shell, rules)?;
-    }
-    Ok(shell)
+}
+
+/// Points the run's shell at the file that this process runs. The package may lie in the work folder, where a command
+/// can remove or replace it.
+pub fn pin_shell(run_folder: &Path) -> io::Result<()> {
+    let next = run_folder.join("next-shell");
+    symlink(Path::new("/proc").join(fs::read_link("/proc/self")?).join("exe"), &next)?;
+    fs::rename(next, run_folder.join(SHELL))
 }
 
 /// Makes this process the parent of each orphan below it, so that neither `setsid` nor a double fork gets away.

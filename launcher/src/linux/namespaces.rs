@@ -12,7 +12,8 @@ use agent_dispatch_launcher::protocol::{Level, Obstacle, Ready, Setup, Tier};
 use rustix::mount::{MountFlags, MountPropagationFlags, UnmountFlags, mount, mount_change, unmount};
 use rustix::process::{getegid, geteuid};
 
-use super::{Doing, landlock};
+use super::mounter::Mounter;
+use super::{Doing, Sandbox, landlock};
 use crate::process::{Fork, fork};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +65,7 @@ impl Isolation {
     /// to confine signals.
     fn hides_other_processes(self) -> bool {
         let level = self.level;
-        self.has_mounts() && (level.confine_reads || level.confine_writes && !landlock::can_confine_signals(true))
+        self.has_mounts() && (level.confine_reads || level.confine_writes && !landlock::can_confine_signals())
     }
 
     pub fn fork(self) -> io::Result<Fork> {
@@ -87,7 +88,7 @@ impl Isolation {
     }
 
     /// Finishes the set-up in the child of [`Self::fork`].
-    pub fn enter(self, setup: &Setup) -> io::Result<Ready> {
+    pub fn enter(self, setup: &Setup) -> io::Result<Sandbox> {
         if let Namespaces::InUserNamespace { user, group } = self.namespaces {
             fs::write("/proc/self/setgroups", "deny").doing("mapping the group")?;
             fs::write("/proc/self/gid_map", format!("{group} {group} 1")).doing("mapping the group")?;
@@ -106,16 +107,18 @@ impl Isolation {
             bring_up_loopback().doing("starting the loopback interface")?;
         }
         let has_overlays = self.has_mounts() && overlay_all(setup);
-        let uses_landlock = self.level.confine_writes && landlock::can_confine_signals(self.has_mounts());
-        if uses_landlock {
-            landlock::confine_signals(self.has_mounts())?;
-        }
         let tier = match (self.level.confine_writes, self.has_mounts()) {
             (false, _) => Tier::Unconfined,
             (true, false) => Tier::Landlock,
             (true, true) => Tier::LandlockAndMounts,
         };
-        Ok(Ready { tier, has_overlays, confines_signals: uses_landlock || self.hides_other_processes() })
+        let mounter = (tier == Tier::LandlockAndMounts).then(|| Mounter::start(&setup.folder)).transpose()?;
+        let mut confines_signals = self.hides_other_processes();
+        if !confines_signals && self.level.confine_writes && landlock::can_confine_signals() {
+            landlock::confine_signals()?;
+            confines_signals = true;
+        }
+        Ok(Sandbox { ready: Ready { tier, has_overlays, confines_signals }, mounter })
     }
 }
 

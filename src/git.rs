@@ -9,7 +9,7 @@ use std::{fs, io};
 use indexmap::IndexMap;
 
 use crate::fs::{if_present, read_capped};
-use crate::process::{Child, Command, Exit, Scope, Waker};
+use crate::process::{Child, Command, Exit, KillScope, Waker};
 
 /// Asked often, perhaps from several threads. Long work ends as soon as it says true.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -144,7 +144,7 @@ impl Git {
             args: all_args.map(|&arg| arg.to_owned()).collect(),
             env: self.env.clone().into_iter().collect(),
             cwd: Some(folder.to_owned()),
-            scope: Scope::Group,
+            scope: KillScope::Group,
         };
         let mut child = Child::spawn(&command, &Waker::default(), None)
             .map_err(|error| io::Error::other(format!("git could not be started: {error}")))?;

@@ -63,7 +63,9 @@ impl ObjectId {
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.bytes[..self.length.into()].iter().try_for_each(|byte| write!(out, "{byte:02x}"))
+        // `{:02x}` for each byte takes longer than git does to look the blob up.
+        let digits = self.bytes[..self.length.into()].iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        out.write_str(&digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect::<String>())
     }
 }
 

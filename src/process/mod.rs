@@ -43,9 +43,6 @@ pub use streams::MAX_OUTPUT_BYTES;
 pub use threads::detach;
 pub use waker::Waker;
 
-// Its former name, to be removed once `git.rs` no longer imports it.
-pub use KillScope as Scope;
-
 /// Locks without regard to poison: one call's panic must not fail every later call.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

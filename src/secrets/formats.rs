@@ -5,8 +5,12 @@
 
 use serde_json::{Map, Value};
 
+use super::values::is_credential;
+
 /// The name for a value that its format, and not its key, marks as a password.
 const PASSWORD: &str = "password";
+/// The name for a value that its format marks as no secret. It can still hold one, as a URL or JSON can.
+pub const IDENTIFIER: &str = "id";
 
 /// A quote that is still open after this many lines was never meant as one.
 const MAX_QUOTED_LINES: usize = 200;
@@ -31,8 +35,8 @@ pub fn entries(file_name: &str, text: &str) -> Vec<Entry> {
     let mut entries = Vec::new();
     if text.contains('\0') {
         entries.push(Entry::new("", text));
-    } else if let Ok(json @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
-        read_json("", &json, json.get("terraform_version").is_some(), &mut entries);
+    } else if let Some(entries) = json_entries("", text) {
+        return entries;
     } else if file_name.ends_with("netrc") {
         read_netrc(text, &mut entries);
     } else if file_name.contains("pgpass") {
@@ -43,6 +47,14 @@ pub fn entries(file_name: &str, text: &str) -> Vec<Entry> {
         read_lines(text, &mut entries);
     }
     entries
+}
+
+/// `None` unless `text` is a JSON object or list. That may be a whole file, or one value that is called `name`.
+pub fn json_entries(name: &str, text: &str) -> Option<Vec<Entry>> {
+    let json: Value = text.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())??;
+    let mut entries = Vec::new();
+    read_json(name, &json, json.get("terraform_version").is_some(), &mut entries);
+    Some(entries)
 }
 
 /// Such as all of `.vault-token`. In base64, `=` comes only at the end.
@@ -59,11 +71,10 @@ fn is_empty_assignment(text: &str) -> bool {
 /// Terraform's state is full of ids that the source names too, so there only what is marked as secret counts.
 fn read_json(name: &str, json: &Value, is_state: bool, entries: &mut Vec<Entry>) {
     match json {
-        Value::String(text) => match serde_json::from_str(text) {
-            Ok(inner @ (Value::Object(_) | Value::Array(_))) => read_json(name, &inner, is_state, entries),
-            _ if is_state && !super::values::is_credential(name) => entries.push(Entry::new("id", text)),
-            _ => entries.push(Entry { assignment: Some(format!("\"{name}\": {json}")), ..Entry::new(name, text) }),
-        },
+        Value::String(text) if is_state && !is_credential(name) => entries.push(Entry::new(IDENTIFIER, text)),
+        Value::String(text) => {
+            entries.push(Entry { assignment: Some(format!("\"{name}\": {json}")), ..Entry::new(name, text) });
+        }
         Value::Array(items) => items.iter().for_each(|item| read_json(name, item, is_state, entries)),
         Value::Object(fields) => {
             for (key, field) in fields {

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ const MAX_COMMITS: usize = 50_000;
 /// A smaller history is listed in a few milliseconds.
 const MIN_OBJECTS_TO_KEEP: usize = 2000;
 const MAX_CACHE_MIB: u64 = 64;
+const MAX_CACHE_AGE: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Blob {
@@ -111,5 +113,12 @@ fn keep(scan: &Scan, path: &Path) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec(scan)?)?;
     file.persist(path)?;
+    // A daemon that clones afresh for each run would fill the folder.
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > MAX_CACHE_AGE) {
+            std::fs::remove_file(entry.path())?;
+        }
+    }
     Ok(())
 }

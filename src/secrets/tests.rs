@@ -133,6 +133,19 @@ fn urls_and_connection_strings_give_their_passwords() {
 }
 
 #[test]
+fn json_inside_a_value_is_read_too() {
+    let text = "ACCOUNT={\"user\":\"robert\",\"client_secret\":\"first-heron\"}\nAPI_KEYS='[\"second-heron\"]'";
+    assert_file(".env", text, &["first-heron", "second-heron"], &["robert"]);
+}
+
+#[test]
+fn a_value_with_an_innocent_name_goes_by_its_looks() {
+    let text = "A=heron-7f3a9c\nB=heronsnest2031\nC=correct-horse-battery-staple\nTZ=Europe/London";
+    let hidden = ["heron-7f3a9c", "B=heronsnest2031", "C=correct-horse-battery-staple"];
+    assert_file(".env", text, &hidden, &["TZ=Europe/London"]);
+}
+
+#[test]
 fn each_tools_own_format_is_read() {
     for (path, text) in [
         (".npmrc", "registry=https://npm.example.com/\n//npm.example.com/:_authToken=blue-heron"),

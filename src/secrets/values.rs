@@ -14,13 +14,15 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
-use super::formats::{self, Entry};
+use super::formats::{self, Entry, IDENTIFIER};
 use crate::fs::read_text;
 
 pub const MAX_VALUES: usize = 20_000;
 /// Every command is handed all the values, so of an outsized one only the start is kept.
 const MAX_VALUE_BYTES: usize = 64 << 10;
 const MIN_PASSWORD_BYTES: usize = 6;
+/// For a value whose name says nothing.
+const MIN_UNNAMED_BYTES: usize = 12;
 /// For a word with no name to go by.
 const MIN_TOKEN_BYTES: usize = 20;
 
@@ -111,6 +113,11 @@ impl Values {
     fn add_entry(&mut self, name: &str, value: &str, assignment: Option<&str>, source: &Source) {
         let value = value.trim();
         let meaning = meaning(name.as_bytes());
+        if let Some(entries) = formats::json_entries(name, value) {
+            // Inside an identifier, such as a policy document, only a credential's name marks a secret.
+            let entries = entries.iter().filter(|entry| name != IDENTIFIER || is_credential(&entry.name));
+            return entries.for_each(|entry| self.add_entry(&entry.name, &entry.value, None, source));
+        }
         if is_stand_in(value.as_bytes()) || value.contains("BEGIN CERTIFICATE") && !value.contains("PRIVATE") {
             return;
         }
@@ -157,11 +164,14 @@ impl Values {
 
     /// A value in a secret file whose name says nothing.
     fn add_unexplained(&mut self, name: &str, value: &str, assignment: Option<&str>, source: &Source) {
+        let is_mixed = value.contains(|char: char| char.is_ascii_digit()) && value.contains(char::is_alphabetic);
+        let is_variable = !name.contains(char::is_lowercase);
         if name.is_empty() || value.contains(char::is_whitespace) {
             self.add_tokens_in(value, |char| char.is_ascii_alphanumeric() || "+/_-.".contains(char));
-        } else if noise(value.as_bytes()) >= 8 && !source.templates.contains(value) {
+        } else if value.len() >= MIN_UNNAMED_BYTES && noise(value.as_bytes()) >= 6 && !source.templates.contains(value)
+        {
             self.add_secret(value);
-        } else if value.len() >= MIN_TOKEN_BYTES && !name.contains(char::is_lowercase) {
+        } else if (is_mixed && value.len() >= MIN_UNNAMED_BYTES) || (is_variable && value.len() >= MIN_TOKEN_BYTES) {
             self.add_assignment(assignment, source);
         }
     }
@@ -183,7 +193,7 @@ impl Values {
             }
         }
         // The path of a webhook or an RPC endpoint is its key.
-        if source.is_secret_file && name != "id" && !name.contains("PUBLIC") {
+        if source.is_secret_file && name != IDENTIFIER && !name.contains("PUBLIC") {
             let path = text.splitn(4, '/').nth(3).unwrap_or_default();
             self.add_tokens_in(path, |char| char.is_ascii_alphanumeric() || "_-%".contains(char));
         }
@@ -235,7 +245,7 @@ impl Values {
 
 fn settings<'a>(entries: impl Iterator<Item = (&'a String, &'a String)>) -> HashSet<&'a str> {
     entries
-        .filter(|(name, _)| meaning(name.as_bytes()) == Meaning::Setting && *name != "id")
+        .filter(|(name, _)| meaning(name.as_bytes()) == Meaning::Setting && *name != IDENTIFIER)
         .map(|(_, value)| value.as_str())
         .collect()
 }

@@ -1,5 +1,6 @@
 //! Finds the paths with a secret's name. It lists folders and opens no file, and later lists only those that changed.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
@@ -80,6 +81,7 @@ impl Tree {
         level.retain(|&index| !self.folders[index].is_current(self.path(index)));
         // Stamps are kept only once the search has ended well, so that a later one misses nothing.
         let mut stamps = Vec::new();
+        let mut listed: HashSet<usize> = level.iter().copied().collect();
         while !level.is_empty() {
             let listings = self.list_all(&level, policy, stop);
             check(stop)?;
@@ -101,6 +103,7 @@ impl Tree {
                 found.work_trees.extend(listing.is_work_tree.then_some(path));
                 below.extend(listing.folders.into_iter().filter_map(|folder| self.add(folder, findings)));
             }
+            below.retain(|&index| listed.insert(index));
             level = below;
         }
         stamps.into_iter().for_each(|(index, stamp)| self.folders[index] = stamp);

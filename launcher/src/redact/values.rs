@@ -81,7 +81,8 @@ fn is_reference(value: &[u8]) -> bool {
     let is_name =
         |name: &[u8]| name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') && noise(name) < 6;
     match value {
-        [b'$' | b'#', b'{' | b'(', .., b'}' | b')'] | [b'{', .., b'}'] | [b'<', .., b'>'] | [b'[', .., b']'] => true,
+        [b'$' | b'#', b'{' | b'(', .., b'}' | b')'] => true,
+        [b'{', .., b'}'] | [b'<', .., b'>'] | [b'[', .., b']'] => noise(value) < 8,
         [b'%', b'(', .., b')', b's'] => true,
         [b'%', name @ .., b'%'] | [b'$', name @ ..] => is_name(name),
         _ => false,

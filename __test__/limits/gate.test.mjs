@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import { runInNewContext } from "node:vm";
 import * as limits from "@titan-design/agent-dispatch/limits/node";
+import { claudeModel, runOn, workFolder } from "../harness/support.mjs";
 import { fuzz, seeded } from "../support/index.mjs";
 import { generators } from "./generators.mjs";
 import { after, block, fileHolding, freeze, HOUR, now, parsedBlock, pool, reading } from "./support.mjs";
@@ -44,6 +45,7 @@ test("each figure that is unknown closes the gate, and is named", () => {
     [{ reading: reading({ at: now.toISOString() }) }, "no_reading", /`at` is not a valid Date/],
     [{ reading: reading({ at: after(-HOUR) }) }, "no_reading", /3600 s old/],
     [{ started: Number.NaN }, "no_reading", /started: /],
+    [{ started: null }, "no_reading", /started: .* got null/],
     [{ maxReadingAgeMs: Number.NaN }, "no_reading", /maxReadingAgeMs: /],
     [{ spentThisRun: undefined }, "per_run", /spentThisRun was not given; per_run_points is 5, set by the seat/],
     [{ spentToday: Number.NaN }, "per_day", /spentToday: /],
@@ -52,6 +54,14 @@ test("each figure that is unknown closes the gate, and is named", () => {
     assert.deepEqual([verdict.open, verdict.code], [false, code]);
     assert.match(verdict.reason, cause);
   }
+});
+
+test("the reading of a real run fits as it is", async (t) => {
+  const rateLimit = { fiveHour: { percent: 30 }, sevenDay: { percent: 40 } };
+  const model = await claudeModel(t, { text: "Done.", rateLimit });
+  const { result } = await runOn(model.binPath, { cwd: workFolder(t) });
+  const verdict = admit(parsedBlock(), { pool: "main", now: new Date(), reading: result.reading });
+  assert.deepEqual(verdict.headroom, { fiveHour: 50, sevenDay: 50 }, verdict.reason);
 });
 
 test("maxReadingAgeMs may be Infinity", () => {

@@ -76,7 +76,7 @@ function entriesOf(usage: PickPoolInput["usage"]): [string, PoolUsage | undefine
 }
 
 function usageOf(own: PoolUsage | undefined, shared?: PoolUsage): object {
-  const given = <Key extends keyof PoolUsage>(key: Key) => own?.[key] ?? shared?.[key];
+  const given = <Key extends keyof PoolUsage>(key: Key) => (own?.[key] === undefined ? shared?.[key] : own[key]);
   const maxAge = given("maxReadingAgeMs");
   return {
     reading: readingOf(own?.reading ?? undefined),

@@ -40,6 +40,8 @@ test("an array behind a Proxy is an array", () => {
   assert.equal(resolveLimits(edited({ overrides }), spawn).limits.ceiling_five_hour, 0);
   const granted = { ...spawn, grants: behindProxy(grant()), answeredQuestions: new Set(["q1"]) };
   assert.equal(admit(parsedBlock(), granted).limits.ceiling_five_hour, 90);
+  const plan = planOf({ pools: behindProxy({ pool: "main" }) });
+  assert.equal(limits.limitsReport(plan, { claims: behindProxy() }, () => now).seats.lead.pools[0].pool, "main");
 });
 
 test("a Map, Set or promise is refused, and never taken for an empty object", () => {

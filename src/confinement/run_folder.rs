@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use agent_dispatch_launcher::protocol::FALLBACK_PROGRAMS;
+use agent_dispatch_launcher::protocol::{FALLBACK_PROGRAMS, SHELL};
 use rustix::fs::{Access, access};
 
 use super::{Env, Unavailable};
@@ -14,8 +14,6 @@ use crate::process::PrivateFolder;
 /// Commands make Unix sockets in their `$TMPDIR`, and a socket's whole path has room for about 100 bytes.
 const LONGEST_PARENT: usize = 32;
 
-/// Claude Code 2.1.358 silently ignores a shell without `bash` or `zsh` in its name.
-const SHELL: &str = "bash";
 const TEMP: &str = "tmp";
 
 pub struct RunFolder {

@@ -156,13 +156,9 @@ impl Safeguards {
 
 /// The secrets that the caller has handed us, and that are in no command's environment.
 fn credentials(plan: &Plan) -> Vec<String> {
-    const MARKS: [&str; 7] = ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASSWORD", "SECRET", "TOKEN"];
     let servers = plan.options.mcp_servers.iter().flatten().map(|(_, server)| server);
-    let settings = servers.flat_map(|server| server.env.iter().chain(&server.headers).flatten());
-    let marked = settings.filter(|(name, _)| MARKS.iter().any(|mark| name.to_uppercase().contains(mark)));
-    // The last word of `Bearer abc` is the secret.
-    let of_servers = marked.filter_map(|(_, value)| value.split_whitespace().last());
-    plan.cli.credentials().map(String::as_str).chain(of_servers).map(str::to_owned).collect()
+    let settings = servers.flat_map(|server| server.env.iter().chain(&server.headers));
+    plan.cli.credentials().cloned().chain(settings.flat_map(crate::secrets::credentials_in)).collect()
 }
 
 fn unknown_secrets(error: io::Error) -> Failure {

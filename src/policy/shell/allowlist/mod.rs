@@ -153,6 +153,10 @@ impl Allowlist<'_> {
         if let Some(flag) = parsed.unlisted() {
             return refused(&format!("{} is not among its harmless flags. Run it without that flag.", quote(flag)));
         }
+        // GNU grep would take the next word as its value and BSD grep would not, so the files cannot be told.
+        if parsed.flags.iter().any(|flag| flag.name == "--context" && flag.value.is_none()) {
+            return refused("Write `--context=N` or `-C N`.");
+        }
         let (scripts, files) = program.split(&parsed);
         let values = parsed.flags.iter().filter_map(|flag| flag.value.as_ref());
         if let Some(pattern) = values.chain(scripts.iter().copied()).find_map(|arg| arg.pattern.as_ref()) {

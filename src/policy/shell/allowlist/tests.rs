@@ -61,6 +61,12 @@ fn a_folder_with_a_secret_file_may_not_be_searched() {
 }
 
 #[test]
+fn a_flag_that_versions_of_grep_read_differently_is_denied() {
+    project().allows(&["grep -r --context=3 a src", "rg --context 3 a src"]);
+    project().denies("--context=N", &["grep -r --context 3 src"]);
+}
+
+#[test]
 fn any_folder_may_be_searched_when_secrets_are_hidden() {
     let mut project = project();
     project.policy = project.policy.with_hidden_secrets();

@@ -5,6 +5,7 @@
 //! the two readings disagree is refused.
 
 mod here_document;
+mod lexer;
 mod steps;
 mod tree;
 mod word;

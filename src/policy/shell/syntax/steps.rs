@@ -7,8 +7,9 @@ use std::rc::Rc;
 use tree_sitter::Node;
 
 use super::here_document::{HereDocument, ScriptText};
+use super::lexer;
 use super::tree::children;
-use super::word::{self, Word};
+use super::word::Word;
 use super::{BlockKind, Joint, Redirect, RedirectKind, Script, ShellBlock, ShellStep, deeper, unreadable};
 use crate::policy::Judged;
 
@@ -99,7 +100,7 @@ impl<'a> StepReader<'a> {
         if node.kind() == "\n" {
             return Ok(());
         }
-        self.skip_to(word::start_of(node, self.source))?;
+        self.skip_to(lexer::start_of(node, self.source))?;
         self.at = node.end_byte();
         match node.kind() {
             "comment" if self.pieces.is_empty() => Ok(()),
@@ -162,18 +163,18 @@ impl<'a> StepReader<'a> {
     }
 
     fn word_range(&self) -> Option<Range<usize>> {
-        Some(word::start_of(*self.pieces.first()?, self.source)..self.pieces.last()?.end_byte())
+        Some(lexer::start_of(*self.pieces.first()?, self.source)..self.pieces.last()?.end_byte())
     }
 
     fn end_word(&mut self) -> Judged {
         let Some(range) = self.word_range() else { return Ok(()) };
-        let word = word::read(self.source, range, &mem::take(&mut self.pieces), self.depth)?;
+        let word = lexer::read(self.source, range, &mem::take(&mut self.pieces), self.depth)?;
         let is_first = self.step.words.is_empty();
         match (self.redirect.take(), word.bare()) {
             (Some((kind, is_input)), _) => {
                 let (kind, target) = match self.document.take() {
                     Some(document) => {
-                        (RedirectKind::Text, word::read_document(document, self.depth, self.source.budget)?)
+                        (RedirectKind::Text, lexer::read_document(document, self.depth, self.source.budget)?)
                     }
                     None => (kind, word),
                 };
@@ -240,7 +241,7 @@ impl<'a> StepReader<'a> {
         };
         let mut block = ShellBlock { kind, parts: Vec::new() };
         if is_expression {
-            self.step.words.push(word::read_opaque(self.source, node, self.depth)?);
+            self.step.words.push(lexer::read_opaque(self.source, node, self.depth)?);
         } else {
             self.take_parts(node, &mut block.parts)?;
         }
@@ -255,7 +256,7 @@ impl<'a> StepReader<'a> {
     /// Splits a block at its keywords. What is neither a keyword nor a statement is a word of the block's own.
     fn take_parts(&mut self, block: Node<'a>, parts: &mut Vec<Script>) -> Judged {
         let mut statements = Vec::new();
-        let mut start = word::start_of(block, self.source);
+        let mut start = lexer::start_of(block, self.source);
         let mut cursor = block.walk();
         let mut more = cursor.goto_first_child();
         while more {
@@ -268,12 +269,12 @@ impl<'a> StepReader<'a> {
             let is_word = matches!(field, Some("value" | "variable" | "name")) || (in_arithmetic && node.is_named());
             let is_keyword = !node.is_named() && (statements.is_empty() || !matches!(node.kind(), ";" | "&" | "\n"));
             if is_word || is_keyword {
-                let (from, to) = (word::start_of(node, self.source), node.end_byte());
+                let (from, to) = (lexer::start_of(node, self.source), node.end_byte());
                 parts.push(read(self.source, start..from, mem::take(&mut statements), self.depth)?);
                 if is_word && block.kind() != "for_statement" {
-                    self.step.words.push(word::read_opaque(self.source, node, self.depth)?);
+                    self.step.words.push(lexer::read_opaque(self.source, node, self.depth)?);
                 } else if field == Some("value") {
-                    self.step.words.push(word::read(self.source, from..to, &[node], self.depth)?);
+                    self.step.words.push(lexer::read(self.source, from..to, &[node], self.depth)?);
                 }
                 start = to;
             } else {

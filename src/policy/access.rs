@@ -74,7 +74,9 @@ impl Policy {
     pub(super) fn check_not_secret(&self, place: &ResolvedPath) -> Judged {
         let is_secret = |path| self.is_secret_file(path);
         // A name outside `cwd` may be another spelling of `cwd` itself, whose own folders do not count.
-        let by_name = place.named != place.real && place.named.starts_with(&self.cwd) && is_secret(&place.named);
+        let by_name = place.named.as_os_str() != place.real.as_os_str()
+            && place.named.starts_with(&self.cwd)
+            && is_secret(&place.named);
         if by_name || is_secret(&place.real) {
             return Err(format!("{} is a secret file, or leads to one. Carry on without it.", quote(place.text)));
         }

@@ -47,6 +47,9 @@ pub fn readings(pattern: &str, cwd: &Path) -> Result<Vec<String>, String> {
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err(format!("{} is longer than {MAX_PATTERN_BYTES} bytes", quote(pattern)));
     }
+    if !pattern.contains(['{', '[']) {
+        return Ok(vec![pattern.to_owned()]);
+    }
     let too_many = || format!("{} has more than {MAX_ALTERNATIVES} alternatives", quote(pattern));
     let mut all = Vec::new();
     for alternative in alternatives(pattern).ok_or_else(too_many)? {

@@ -199,7 +199,7 @@ impl Policy {
     }
 
     pub fn judge(&self, tool: &str, input: &Value) -> Verdict {
-        self.judge_from(&self.cwd, tool, input)
+        self.check_call(&self.cwd, tool, input).map_or_else(Verdict::Deny, |()| Verdict::Allow)
     }
 
     /// Judges a call whose relative paths start at `folder`. Claude's shell keeps its folder between calls.

@@ -46,15 +46,16 @@ impl Patterns {
     pub fn find(&self, whole: &str, own: &str) -> Option<Match> {
         let compiled = self.compiled.as_ref()?;
         let matching = |path: &str, is_absolute: bool| {
-            let indices = if compiled.is_match(path) { compiled.matches(path) } else { Vec::new() };
-            indices.into_iter().map(|index| &self.globs[index]).filter(move |glob| glob.starts_with('/') == is_absolute)
+            let is_of_kind = move |glob: &&String| glob.starts_with('/') == is_absolute;
+            let may_match = !path.is_empty() && self.globs.iter().any(|glob| is_of_kind(&glob));
+            let indices = if may_match && compiled.is_match(path) { compiled.matches(path) } else { Vec::new() };
+            indices.into_iter().map(|index| &self.globs[index]).filter(is_of_kind)
         };
         let exactness = |glob: &String| {
             let last_name = glob.rsplit('/').next().unwrap_or(glob);
             if globs::has_wildcard(last_name) { Match::ByWildcard } else { Match::ByName }
         };
-        let relative = (!own.is_empty()).then(|| matching(own, false));
-        matching(whole, true).chain(relative.into_iter().flatten()).map(exactness).max()
+        matching(whole, true).chain(matching(own, false)).map(exactness).max()
     }
 }
 

@@ -122,7 +122,8 @@ fn entries(spec: Spec<'_>) -> impl Iterator<Item = (&'static str, Takes)> {
 
 /// The rule tables keep lists of words as one string.
 pub fn is_among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    // Most words are in no list, which a search for the text finds out much sooner than splitting does.
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// Whether `program` with the arguments `rest` starts with `words`, an entry of `allowCommands`.

@@ -1,6 +1,7 @@
 //! What the shell's folder and variables may be at one point of a script.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -17,13 +18,14 @@ const MAX_STATES: usize = 8;
 #[derive(Clone, PartialEq)]
 pub struct CurrentFolder {
     /// As `cd` spelled it, which is what `cd ..` shortens.
-    pub named: PathBuf,
-    pub real: PathBuf,
+    pub named: Rc<Path>,
+    pub real: Rc<Path>,
 }
 
 impl CurrentFolder {
     pub fn at(real: PathBuf) -> Self {
-        Self { named: real.clone(), real }
+        let real = Rc::from(real);
+        Self { named: Rc::clone(&real), real }
     }
 }
 
@@ -33,8 +35,26 @@ pub struct ShellState {
     /// `None` once only running can tell.
     pub folder: Option<CurrentFolder>,
     pub previous_folder: Option<CurrentFolder>,
-    pub variables: BTreeMap<String, Arg>,
+    pub variables: Variables,
     pub functions: BTreeMap<String, Function>,
+}
+
+/// A state is copied for every command, and few commands assign. So copies share the map until one changes it.
+#[derive(Clone, Default, PartialEq)]
+pub struct Variables(Rc<BTreeMap<String, Arg>>);
+
+impl Deref for Variables {
+    type Target = BTreeMap<String, Arg>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Variables {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        Rc::make_mut(&mut self.0)
+    }
 }
 
 #[derive(Clone)]
@@ -49,12 +69,13 @@ impl PartialEq for Function {
 impl ShellState {
     /// A new shell in the real `folder`, which knows only `$TMPDIR`.
     pub fn new(policy: &Policy, folder: &Path) -> Self {
-        let variables = [("TMPDIR".to_owned(), Arg::new(policy.temp_folder.to_string_lossy()))].into();
+        let mut variables = Variables::default();
+        variables.insert("TMPDIR".to_owned(), Arg::new(policy.temp_folder.to_string_lossy()));
         Self { folder: Some(CurrentFolder::at(folder.to_owned())), variables, ..Self::default() }
     }
 
     pub fn real_folder(&self) -> Option<&Path> {
-        self.folder.as_ref().map(|folder| folder.real.as_path())
+        self.folder.as_ref().map(|folder| &*folder.real)
     }
 
     pub fn variable(&self, name: &str) -> Option<Arg> {
@@ -136,7 +157,7 @@ impl ShellState {
         if rustix::fs::access(from.named.join(text).join("."), Access::EXEC_OK).is_err() || !by_name.real.is_dir() {
             exits.failure.add(self.clone().into());
         }
-        exits.success.add(self.moved_to(Some(CurrentFolder { named, real: by_name.real })).into());
+        exits.success.add(self.moved_to(Some(CurrentFolder { named: named.into(), real: by_name.real.into() })).into());
         Ok(exits)
     }
 }

@@ -25,7 +25,7 @@ impl ShellGuard<'_> {
                 find_verb(verb, call.rest()).filter(|&at| words[at] == verb).map(|at| at + 1)
             }
         };
-        for wrapper in tables::WRAPPERS {
+        for wrapper in tables::WRAPPERS.iter().filter(|wrapper| wrapper.names.contains(program)) {
             for name in wrapper.names.split_ascii_whitespace() {
                 if let Some(count) = words_of(name) {
                     return self.wrapped(wrapper, name, &call.rest()[count..], call).map(Some);

@@ -11,7 +11,11 @@ const { Type } = createRequire(new URL("../../rig/package.json", import.meta.url
 /** The model answers `wrong` and then `right`. Gives what it was shown, and what it was told of the first. */
 async function mend(t, schema, wrong, right) {
   const model = await claudeModel(t, [{ output: wrong }, { output: right }]);
-  const { value } = await agentRun("Answer.", schema, { workdir: workFolder(t), binPath: model.binPath, timeoutMs: 60_000 });
+  const { value } = await agentRun("Answer.", schema, {
+    workdir: workFolder(t),
+    binPath: model.binPath,
+    timeoutMs: 60_000,
+  });
   assert.deepEqual(value, right);
   const shown = model.requests[0].outputSchema;
   for (const key of Object.keys(shown.properties)) assert.match(key, /^[\w.-]{1,64}$/);

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Findings;
 use super::walk::PACKAGE_FOLDERS;
-use crate::fs::read_capped;
+use crate::fs::{if_present, read_capped};
 use crate::git::{Git, Repository, Stop};
 use crate::policy::Policy;
 
@@ -90,11 +90,26 @@ pub fn secret_blobs(
         findings.warn(format!("Only the newest {MAX_COMMITS} commits of {} were searched for secrets.", top.display()));
     }
 
-    // Each change is `:mode mode old-id new-id status`, and then its path.
-    let staged = ask(&["diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AMT"], "")?;
+    let staged = staged_changes(git, repository, stop)?;
     let mut fields = staged.split('\0');
     let changes = std::iter::from_fn(|| Some((fields.next()?.split(' ').nth(3)?, fields.next()?)));
     Ok(changes.filter_map(secret_blob).chain(scan.blobs).collect())
+}
+
+/// Each change is `:mode mode old-id new-id status` and then its path, each ended by a NUL.
+fn staged_changes(git: &Git, repository: &Repository, stop: Stop) -> io::Result<String> {
+    let index = repository.git_folder.join("index");
+    let mut is_split = false;
+    for entry in std::fs::read_dir(&repository.git_folder)? {
+        is_split |= entry?.file_name().as_encoded_bytes().starts_with(b"sharedindex.");
+    }
+    // Git touches the shared part of a split index whenever it reads one, and the user's `.git` must not be written.
+    if is_split || !if_present(index.metadata())?.is_some_and(|index| index.is_file()) {
+        return Ok(String::new());
+    }
+    let git = git.with_variable("GIT_INDEX_FILE", &index.to_string_lossy());
+    let args = ["diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AMT"];
+    Ok(String::from_utf8_lossy(&git.output(&repository.top, &args, b"", stop)?).into_owned())
 }
 
 /// One file for all the work trees of a repository, as long as the same names are secret in the same history.

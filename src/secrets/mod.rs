@@ -66,7 +66,7 @@ impl Inventory {
             policy: policy.clone(),
             tree: Tree::new(roots, policy),
             secret_files: SecretFiles::default(),
-            repositories: Repositories::new(env, repository),
+            repositories: Repositories::new(policy, env, repository),
             findings: Findings { values, warnings: IndexSet::new() },
             files: Vec::new(),
             redactor: Redactor::default(),

@@ -36,12 +36,17 @@ struct Watched {
 }
 
 impl Repositories {
-    pub fn new(env: &IndexMap<String, String>, own: Option<Repository>) -> Self {
+    pub fn new(policy: &Policy, env: &IndexMap<String, String>, own: Option<Repository>) -> Self {
         let folder = |name: &str| env.get(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
         // Not under `~/.cache`, which commands may write.
         let state_home = folder("XDG_STATE_HOME").or_else(|| Some(folder("HOME")?.join(".local/state")));
+        let is_writable = |program: &Path| {
+            program.starts_with(policy.cwd()) || policy.write_paths().iter().any(|path| program.starts_with(path))
+        };
+        let git = Git::find_where(env, |program| !is_writable(program));
         let mut repositories = Self {
-            git: Git::find(env),
+            // Only the look at staged files needs the index, which could be a pipe that never ends.
+            git: git.map(|git| git.with_variable("GIT_INDEX_FILE", "/nonexistent/index")),
             cache_folder: state_home.map(|folder| folder.join("agent-dispatch/history")),
             watched: IndexMap::new(),
             blobs_read: HashSet::new(),

@@ -40,7 +40,7 @@ impl Machine {
         for command in commands {
             let args: Vec<_> =
                 "-c user.name=a -c user.email=a@example.com".split(' ').chain(command.split(' ')).collect();
-            Git::find(&self.env).unwrap().output(&self.cwd, &args, b"", NEVER).unwrap();
+            Git::find_where(&self.env, |_| true).unwrap().output(&self.cwd, &args, b"", NEVER).unwrap();
         }
         self
     }

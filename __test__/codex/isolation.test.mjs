@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { codexBin } from "../support/clis.mjs";
 import { git, writeFiles } from "../support/files.mjs";
-import { projectRoot, scratch } from "../support/index.mjs";
+import { eventually, executable, projectRoot, scratch } from "../support/index.mjs";
 import { oneByOne, realCodex, sandboxed, setEnv } from "./support.mjs";
 
 const skill = (name) => `---\nname: ${name}\ndescription: CANARY-skill\n---\nCANARY-skill`;
@@ -81,6 +82,19 @@ test("the user's login and config stay as they are, and only a kept transcript i
     model.requests.map(({ headers }) => headers.authorization),
     Array(3).fill("Bearer made-up-key"),
   );
+});
+
+test("a later run's home holds nothing of an earlier run", async (t) => {
+  const homes = scratch(t);
+  const wrapper = `#!/bin/sh\ncp -RP "$CODEX_HOME" '${homes}'/$$\nexec '${codexBin}' "$@"\n`;
+  const binPath = executable(scratch(t), "codex", wrapper);
+  const { run } = await realCodex(t, "CANARY", { binPath, config: { apiKey: "CANARY" } });
+  const databases = () => readdirSync(homes, { recursive: true }).filter((name) => name.includes(".sqlite"));
+  await eventually(async () => {
+    assert.equal((await run({ prompt: { userPrompt: "CANARY" }, persistSession: true })).error, undefined);
+    return databases().length > 0;
+  });
+  for (const name of databases()) assert.equal(readFileSync(join(homes, name)).includes("CANARY"), false, name);
 });
 
 test("with no login the model is not asked", async (t) => {

@@ -140,7 +140,9 @@ test("a resumed thread gets new instructions once, and a fork keeps its model", 
   assert.doesNotMatch(model.requests.at(-1).raw, /Off the record/);
 
   const forgotten = (await run()).sessionId;
-  for (const id of [forgotten, "no-such-name"]) assert.equal((await run({ resume: id })).failure, "cli");
+  for (const options of [{ resume: forgotten }, { resume: forgotten, fork: true }, { resume: "no-such-name" }]) {
+    assert.match((await run(options)).error, /no saved session/);
+  }
 });
 
 test("200 KB of instructions, roles and schema reach the model, but not the command line", async (t) => {

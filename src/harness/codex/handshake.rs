@@ -10,7 +10,7 @@ use super::launch::{api_key, has_mcp_servers};
 use super::protocol::*;
 use super::rpc::{Purpose, Rpc};
 use super::transcript::Transcript;
-use super::{instructions, tools};
+use super::{databases, instructions, tools};
 use crate::error::FailureKind;
 use crate::harness::cli;
 use crate::harness::conversation::Conversation;
@@ -20,6 +20,8 @@ use crate::text::shortened;
 
 /// Under this policy Codex asks before every command and patch.
 const APPROVAL_POLICY: &str = "untrusted";
+/// Codex 0.177 gives these errors no code of their own.
+const UNKNOWN_THREAD: [&str; 4] = ["no rollout found", "thread not loaded", "invalid thread id", "invalid session id"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -90,6 +92,9 @@ impl<'plan> Handshake<'plan> {
             // Only a ChatGPT login has them. Others may still come with the model's answers.
             Err(_) if step == Step::ReadRateLimits => Ok(()),
             Err(error) if step == Step::LogIn => Err(Refusal(FailureKind::Auth, could_not_start(&error.message))),
+            Err(error) if UNKNOWN_THREAD.iter().any(|words| error.message.starts_with(words)) => {
+                Err(Refusal::cli("codex has no saved session with the id given as resume".to_owned()))
+            }
             Err(error) => Err(Refusal::cli(could_not_start(&error.message))),
         };
         if let Err(Refusal(kind, message)) = outcome {
@@ -179,6 +184,7 @@ impl<'plan> Handshake<'plan> {
             return Err(Refusal::cli(cli::too_old(ProviderName::Codex, &format!("is version {}", shortened(version)))));
         }
         let Some(home) = &self.home else { return Ok(()) };
+        databases::keep(&self.plan.cli.program, home.path());
         // The check is there to explain a missing login, and need not hold up a start that has one.
         if home.has_login() {
             self.steps.retain(|step| *step != Step::CheckLogin);

@@ -11,7 +11,7 @@ use super::adapter::AppServer;
 use super::handshake::Handshake;
 use super::home::PrivateFiles;
 use super::hook::{self, HookChannel};
-use super::{PROVIDER, ripgrep, settings};
+use super::{PROVIDER, databases, ripgrep, settings};
 use crate::confinement::RunFolder;
 use crate::error::{Error, Result};
 use crate::harness::adapter::{Launch, Setup};
@@ -35,6 +35,8 @@ const ALWAYS_OFF: &[&str] = &[
     // The shell that starts the launcher is not confined, so it must load nothing.
     "features.shell_snapshot",
     "allow_login_shell",
+    // A steer would cut off the response or script that is running.
+    "features.instant_interrupt",
     // Would keep a run with no network busy until its deadline.
     "features.unbounded_connection_retries",
 ];
@@ -57,7 +59,9 @@ pub fn launch<'plan>(plan: &'plan Plan, setup: &Setup) -> Result<Launch<'plan>> 
     } else {
         let account =
             account.as_ref().ok_or_else(|| invalid("options.configDir", "is needed, since there is no HOME"))?;
-        Some(files.make_home(account, api_key(plan).is_none()).map_err(unwritable)?)
+        let home = files.make_home(account, api_key(plan).is_none()).map_err(unwritable)?;
+        databases::seed(&plan.cli.program, home.path()).map_err(unwritable)?;
+        Some(home)
     };
 
     let text = |path: &Path| path.to_string_lossy().into_owned();

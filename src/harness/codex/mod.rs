@@ -6,6 +6,7 @@
 
 mod adapter;
 mod calls;
+mod databases;
 mod failure;
 mod handshake;
 mod home;

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use super::calls::Calls;
+use super::databases;
 use super::handshake::{Handshake, Thread};
 use super::hook::{HookChannel, HookEvent};
 use super::meter::Meter;
@@ -302,6 +303,9 @@ impl Adapter for AppServer<'_> {
     }
 
     fn exited(&mut self, stderr: &str, conversation: &mut Conversation) {
+        if self.thread.id.is_empty() {
+            databases::forget();
+        }
         if ["unrecognized subcommand", "unexpected argument"].iter().any(|words| stderr.contains(words)) {
             conversation.fail_session(FailureKind::Cli, cli::too_old(ProviderName::Codex, "has no app-server"));
         }

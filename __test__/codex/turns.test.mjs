@@ -145,6 +145,44 @@ test("a resumed thread gets new instructions once, and a fork keeps its model", 
   }
 });
 
+test("a resumed fork is not charged for its history when its first request fails", async (t) => {
+  const { run } = await realCodex(t, [
+    "first",
+    "forked",
+    { error: { status: 429 }, rateLimit: { fiveHour: { percent: 100 } } },
+  ]);
+  const first = await run({ persistSession: true });
+  const forked = await run({ resume: first.sessionId, fork: true });
+  const { failure, usage, turns } = await run({ resume: forked.sessionId });
+  assert.deepEqual([failure, usage, turns], ["rate_limit", undefined, undefined]);
+});
+
+test("a summary is reported and paid for, but is no turn of the agent's", async (t) => {
+  const { open, ofType } = await realCodex(t, [
+    { text: "long", usage: { inputTokens: 900_000 } },
+    "a summary",
+    "short",
+  ]);
+  const session = await open({ maxTurns: 1 });
+  t.after(() => session.close());
+  await session.send("One.").result;
+  const { result, turns, usage, error } = await session.send("Two.").result;
+  assert.deepEqual([result, turns, usage.outputTokens, ofType("compacted").length], ["short", 1, 20, 1], error);
+  assert.deepEqual(
+    ofType("text").map(({ text }) => text),
+    ["long", "short"],
+  );
+});
+
+test("a CLI that dies does not give away a failed call's text", sandboxed, async (t) => {
+  const die = () => process.kill(model.launches()[0].pid, "SIGKILL") && { hang: true };
+  const turns = [{ toolCalls: [{ edit: "a.txt", from: "CANARY", to: "x" }] }, die];
+  const { model, run } = await realCodex(t, turns, { files: { "a.txt": "a\n" } });
+  const result = await run({ model: "gpt-5.5", toolIntents: ["writeRepo"] });
+  assert.equal(result.failure, "cli");
+  assert.doesNotMatch(`${result.error}${result.stderr}`, /CANARY/);
+});
+
 test("200 KB of instructions, roles and schema reach the model, but not the command line", async (t) => {
   const big = (word) => `${word} `.repeat(15_000);
   const { model, run } = await realCodex(t, { output: { a: "b" } });

@@ -127,7 +127,7 @@ export const codex: Dialect = {
 fi`;
     const key = `if [ -n "$CODEX_API_KEY" ]; then set -- CODEX_API_KEY=${DUMMY_CREDENTIAL}-key "$@"; fi`;
     return {
-      kept: ["ZDOTDIR"],
+      kept: ["RUST_LOG", "ZDOTDIR"],
       env: { CODEX_HOME: configFolder },
       script: loggedIn ? `${privateHome}\n${key}` : privateHome,
       // These come last: Codex 0.160 forgets the settings before its verb when there are others after it.

@@ -70,6 +70,8 @@ pub fn launch<'plan>(plan: &'plan Plan, setup: &Setup) -> Result<Launch<'plan>> 
         // Hooks and the launcher are started by the user's shell. These keep zsh and bash from their start-up files.
         ("ZDOTDIR".to_owned(), text(&files.temporary())),
         ("SHLVL".to_owned(), "1".to_owned()),
+        // Codex logs each failed call to stderr, with the model's text, and a failure quotes stderr.
+        ("RUST_LOG".to_owned(), "error,codex_core::tools=off".to_owned()),
     ]);
     // `app-server` ignores this variable, and is given the key on stdin.
     env.extend(api_key(plan).map(|_| (PROVIDER.api_key_variable.to_owned(), String::new())));

@@ -31,11 +31,8 @@ test("a write outside the scope is refused, and those inside are in changes", as
   assert.deepEqual([readdirSync(join(cwd, "src")), readdirSync(dirname(cwd))], [["a.js"], ["work"]]);
 });
 
-test("someone else's change is a warning, but with a shell it fails the run", async (t) => {
-  for (const [intent, failure, warnings] of [
-    ["readRepo", undefined, 1],
-    ["shell", "scope", 0],
-  ]) {
+test("a change that the run could not have made is someone else's, and only a warning", async (t) => {
+  for (const intent of ["readRepo", "shell"]) {
     const cwd = workFolder(t);
     const model = await claudeModel(t, () => {
       writeFileSync(join(cwd, "stray.txt"), "");
@@ -44,7 +41,7 @@ test("someone else's change is a warning, but with a shell it fails the run", as
     const { result, ofType } = await runOn(model.binPath, { cwd, toolIntents: ["writeWiki", intent] });
     assert.deepEqual(
       [result.failure, ofType("warning").length, result.changes.outsideScope],
-      [failure, warnings, ["stray.txt"]],
+      [undefined, 1, ["stray.txt"]],
     );
   }
 });

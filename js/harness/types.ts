@@ -5,7 +5,7 @@ import type { Verdict } from "../generated/policy.js";
 
 declare global {
   interface SymbolConstructor {
-    // As the `esnext.disposable` library declares it, for projects that do not load that.
+    /** As the `esnext.disposable` library declares it, for projects that do not load that. */
     readonly asyncDispose: unique symbol;
   }
 }
@@ -28,11 +28,12 @@ export type OutputOf<S> = S extends StandardJsonSchema<infer Output> ? Output : 
 /** What a run or a turn came to. Once `success` is known to be true, `output` has the type of `outputSchema`. */
 export type HarnessRunResult<Output = unknown> = HarnessReport & (Succeeded<Output> | Failed<Output>);
 
-type Succeeded<Output> = { success: true } & (unknown extends Output
+type Succeeded<Output> = { /** The turn did not fail. */ success: true } & (unknown extends Output
   ? { /** The structured answer, if there was an `outputSchema`. */ output?: Output }
   : { /** The structured answer, checked against `outputSchema`. */ output: Output });
 
 interface Failed<Output> {
+  /** The turn failed. */
   success: false;
   /** Why it failed. */
   failure: FailureKind;

@@ -43,7 +43,7 @@ pub struct Turn {
     pub result: RunResult,
     pub(super) progress: TurnProgress,
     /// Files that the turn's file tools were allowed to change.
-    pub(super) written: HashSet<PathBuf>,
+    pub written: HashSet<PathBuf>,
     /// The end of a pause that the CLI has announced.
     pub(super) retry_ends: Option<Instant>,
     /// Calls with no result yet, by id.
@@ -134,6 +134,11 @@ impl Conversation<'_> {
     /// Whether a turn is running and nothing has gone wrong. Only then may a tool call be approved.
     pub fn is_working(&self) -> bool {
         self.turn.progress == TurnProgress::Sent && self.turn.result.success && self.failure.is_none()
+    }
+
+    /// Whether the turn's message has reached the CLI.
+    pub fn was_sent(&self) -> bool {
+        matches!(self.turn.progress, TurnProgress::Sent | TurnProgress::Ended)
     }
 
     /// The CLI has begun a turn. It is reported once for each.

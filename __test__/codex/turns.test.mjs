@@ -145,7 +145,7 @@ test("a resumed thread gets new instructions once, and a fork keeps its model", 
   }
 });
 
-test("a resumed fork is not charged for its history when its first request fails", async (t) => {
+test("a fork is not charged for its history when its first request fails", async (t) => {
   const { run } = await realCodex(t, [
     "first",
     "forked",
@@ -153,8 +153,10 @@ test("a resumed fork is not charged for its history when its first request fails
   ]);
   const first = await run({ persistSession: true });
   const forked = await run({ resume: first.sessionId, fork: true });
-  const { failure, usage, turns } = await run({ resume: forked.sessionId });
-  assert.deepEqual([failure, usage, turns], ["rate_limit", undefined, undefined]);
+  for (const options of [{ resume: forked.sessionId }, { resume: first.sessionId, fork: true }]) {
+    const { failure, usage, turns } = await run(options);
+    assert.deepEqual([failure, usage, turns], ["rate_limit", undefined, undefined]);
+  }
 });
 
 test("a summary is reported and paid for, but is no turn of the agent's", async (t) => {

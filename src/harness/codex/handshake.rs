@@ -29,8 +29,8 @@ pub enum Step {
     LogIn,
     CheckLogin,
     TrustHooks,
-    /// A fork would otherwise go on with Codex's default model.
-    ReadModel,
+    /// A fork is told neither the model nor the tokens of the thread that it copies (Codex 0.177).
+    ReadOriginal,
     OpenThread,
     /// A resumed thread keeps its first developer instructions, whatever it is sent (Codex 0.177).
     AddInstructions,
@@ -43,6 +43,8 @@ pub enum Step {
 pub struct Thread {
     pub id: String,
     pub model: String,
+    /// What it had used before this session.
+    pub earlier_tokens: Option<Tokens>,
     pub mcp_servers: Vec<McpServerStatus>,
     pub rate_limits: Option<RateLimits>,
 }
@@ -64,7 +66,7 @@ impl<'plan> Handshake<'plan> {
             (Step::LogIn, api_key(plan).is_some()),
             (Step::CheckLogin, api_key(plan).is_none()),
             (Step::TrustHooks, true),
-            (Step::ReadModel, opens_a_copy(plan) && plan.options.model.is_none()),
+            (Step::ReadOriginal, opens_a_copy(plan)),
             (Step::OpenThread, true),
             (Step::ListMcpServers, has_mcp_servers(plan)),
             (Step::ReadRateLimits, plan.options.limits.is_some()),
@@ -118,7 +120,7 @@ impl<'plan> Handshake<'plan> {
             Step::LogIn => Request::Login(Login::ApiKey { api_key: api_key(self.plan).unwrap_or_default() }),
             Step::CheckLogin => Request::ReadAccount {},
             Step::TrustHooks => Request::ListHooks { cwds: [&cwd] },
-            Step::ReadModel => Request::ReadThread { thread_id: earlier_id.unwrap_or_default() },
+            Step::ReadOriginal => Request::ReadThread { thread_id: earlier_id.unwrap_or_default() },
             Step::OpenThread => self.open_thread(&cwd, &system),
             Step::AddInstructions => {
                 let content = [HistoryContent::InputText { text: &self.instructions }];
@@ -165,10 +167,11 @@ impl<'plan> Handshake<'plan> {
                 }
             }
             Step::TrustHooks => self.trust_hooks(from_str(result)?)?,
-            Step::ReadModel => {
-                let ThreadRead { thread } = from_str(result)?;
-                self.thread.model =
-                    thread.transcript().and_then(|transcript| transcript.last_model()).unwrap_or_default();
+            Step::ReadOriginal => {
+                if let Some(original) = from_str::<ThreadRead>(result)?.thread.transcript() {
+                    self.thread.earlier_tokens = original.total_tokens();
+                    self.thread.model = self.plan.options.model.clone().or(original.last_model()).unwrap_or_default();
+                }
             }
             Step::OpenThread => self.opened(from_str(result)?, conversation)?,
             Step::ListMcpServers => self.thread.mcp_servers = from_str::<Page<McpServerStatus>>(result)?.data,
@@ -224,10 +227,8 @@ impl<'plan> Handshake<'plan> {
 
     /// Finds what this run asks for and the thread has not got. In doubt, the instructions are sent again.
     fn compare_with_transcript(&mut self, thread: &ThreadInfo, conversation: &mut Conversation) {
-        if self.instructions.is_empty() && self.plan.tool_schemas.is_empty() {
-            return;
-        }
         let transcript = thread.transcript();
+        self.thread.earlier_tokens = self.thread.earlier_tokens.or_else(|| transcript.as_ref()?.total_tokens());
         let holds = |text: &str| transcript.as_ref().map(|transcript| transcript.holds(text));
         if !self.instructions.is_empty() && holds(&self.instructions) != Some(true) {
             self.steps.push_front(Step::AddInstructions);

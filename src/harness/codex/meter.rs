@@ -28,9 +28,9 @@ impl Meter {
         self.turn_total = Tokens::default();
     }
 
-    /// Takes a report of what was used before this turn.
-    pub fn skip(&mut self, usage: &TokenUsage) {
-        self.thread_total = Some(usage.total);
+    /// Takes what the thread had used before this turn.
+    pub fn start_from(&mut self, total: Tokens) {
+        self.thread_total = Some(total);
     }
 
     /// False if this repeats the last report, as Codex does after a request that failed.

@@ -6,6 +6,8 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::protocol::Tokens;
+
 const MAX_MIB: u64 = 256;
 
 /// One JSON object a line.
@@ -15,6 +17,18 @@ pub struct Transcript(Vec<u8>);
 #[serde(tag = "type", content = "payload", rename_all = "snake_case")]
 enum Line {
     TurnContext { model: String },
+    EventMsg(Event),
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event {
+    TokenCount { info: TokenCount },
+}
+
+#[derive(Deserialize)]
+struct TokenCount {
+    total_token_usage: Tokens,
 }
 
 impl Transcript {
@@ -28,8 +42,22 @@ impl Transcript {
     }
 
     pub fn last_model(&self) -> Option<String> {
-        let mut lines = self.0.rsplit(|&byte| byte == b'\n');
-        lines.find_map(|line| serde_json::from_slice(line).ok()).map(|Line::TurnContext { model }| model)
+        self.newest_first().find_map(|line| match line {
+            Line::TurnContext { model } => Some(model),
+            Line::EventMsg(_) => None,
+        })
+    }
+
+    pub fn total_tokens(&self) -> Option<Tokens> {
+        self.newest_first().find_map(|line| match line {
+            Line::EventMsg(Event::TokenCount { info }) => Some(info.total_token_usage),
+            Line::TurnContext { .. } => None,
+        })
+    }
+
+    /// Lines of other kinds are left out.
+    fn newest_first(&self) -> impl Iterator<Item = Line> {
+        self.0.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
     }
 }
 

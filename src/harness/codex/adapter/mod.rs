@@ -96,6 +96,9 @@ impl<'plan> AppServer<'plan> {
         if let Some(limits) = thread.rate_limits.take() {
             self.meter.read(limits, conversation);
         }
+        if let Some(total) = thread.earlier_tokens {
+            self.meter.start_from(total);
+        }
         self.tools = Tools::new(self.plan, &thread.mcp_servers);
         self.thread = thread;
         conversation.set_session_id(self.session_id());
@@ -118,7 +121,7 @@ impl<'plan> AppServer<'plan> {
                     turn.response_ended(conversation);
                 }
             }
-            (Notification::Usage(update), _) => self.meter.skip(&update.token_usage),
+            (Notification::Usage(update), _) => self.meter.start_from(update.token_usage.total),
             (Notification::RateLimits(update), _) => self.meter.read(update.rate_limits, conversation),
             (Notification::Rerouted(rerouted), Some(turn)) => turn.model = rerouted.to_model,
             (Notification::Error(report), Some(turn)) if report.will_retry => turn.retry(&report.error, conversation),

@@ -290,14 +290,19 @@ pub struct TokenUsage {
     pub last: Tokens,
 }
 
-/// `input_tokens` includes those read from and written to the cache.
+/// `input_tokens` includes those read from and written to the cache. The aliases are for transcripts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tokens {
+    #[serde(alias = "input_tokens")]
     pub input_tokens: u64,
+    #[serde(alias = "cached_input_tokens")]
     pub cached_input_tokens: u64,
+    #[serde(alias = "cache_write_input_tokens")]
     pub cache_write_input_tokens: u64,
+    #[serde(alias = "output_tokens")]
     pub output_tokens: u64,
+    #[serde(alias = "reasoning_output_tokens")]
     pub reasoning_output_tokens: u64,
 }
 

@@ -33,7 +33,12 @@ async function play(t, machine, scenario) {
   const isSandbox = protectsCaches && hasMounts;
   // A work folder under /tmp has to be mounted back into the run's own /tmp, so both places are tried.
   const root = world(t, machine.asNobody ? "/var/tmp" : "/tmp");
-  const { cwd, cases, options, needsRust } = scenario(root, { hasMounts, protectsCaches, isSandbox, hostPort: server.address().port });
+  const { cwd, cases, options, needsRust } = scenario(root, {
+    hasMounts,
+    protectsCaches,
+    isSandbox,
+    hostPort: server.address().port,
+  });
   const table = Object.entries(cases).map(([name, each]) => ({ name, ...(each.script ? each : { script: each }) }));
   writeFiles(cwd, Object.fromEntries(table.map(({ script }, index) => [`cases/${index}.sh`, `set -e\n${script}\n`])));
   git(cwd, "add", "cases");
@@ -50,7 +55,8 @@ async function play(t, machine, scenario) {
       return `${name}: ${error.message}\n${heard[index]?.text}`;
     }
   });
-  if (!result.success) failures.push(`The run failed as ${result.failure}: ${result.error} ${result.changes?.outsideScope}`);
+  if (!result.success)
+    failures.push(`The run failed as ${result.failure}: ${result.error} ${result.changes?.outsideScope}`);
   assert.ok(failures.length === 0, failures.join("\n\n"));
   assert.equal(result.confinement, isSandbox ? "full" : "writes");
   assert.deepEqual(readdirSync(join(root, "tmp")), []);

@@ -91,7 +91,10 @@ describe("a command", { concurrency: 2 }, () => {
     const { root, cwd, run } = project(t, `echo new >../fixtures/data.txt; cat .env; env -i /bin/sleep ${marker} &`);
     writeFiles(cwd, { ".env": "API_TOKEN=made-up-value-4f9a1c7e2b\n" });
     const { result, heard } = await run(ANY, { options: { sandbox: false } });
-    assert.deepEqual([result.confinement, read(root, "fixtures/data.txt"), countSleeping(marker)], ["none", "new\n", 0]);
+    assert.deepEqual(
+      [result.confinement, read(root, "fixtures/data.txt"), countSleeping(marker)],
+      ["none", "new\n", 0],
+    );
     assert.match(heard[0].text, /^API_TOKEN=\[secret hidden/);
   });
 
@@ -112,7 +115,10 @@ describe("a command", { concurrency: 2 }, () => {
     }));
     const toolIntents = ["readRepo", "writeRepo", "shell", "subagents"];
     const { heard } = await run(ANY, { steps: [{ together }], options: { subagents, toolIntents } });
-    assert.deepEqual(readdirSync(cwd).filter((name) => name.endsWith(".txt")), ["writer.txt"]);
+    assert.deepEqual(
+      readdirSync(cwd).filter((name) => name.endsWith(".txt")),
+      ["writer.txt"],
+    );
     assert.match(heard.find(({ subagent }) => subagent === "tester").text, /temporary ok/);
   });
 
@@ -137,7 +143,11 @@ describe("a command", { concurrency: 2 }, () => {
     assert.equal(heard[0].text, "aliased");
   });
 
-  for (const [name, machine] of Object.entries({ ANY, sandbox: { options: { sandbox: true } }, codex: { provider: "codex" } })) {
+  for (const [name, machine] of Object.entries({
+    ANY,
+    sandbox: { options: { sandbox: true } },
+    codex: { provider: "codex" },
+  })) {
     test(`has rg, and Unix sockets under a long TMPDIR (${name.toLowerCase()})`, on(machine), async (t) => {
       const listen = `require("net").createServer().listen(process.env.TMPDIR + "/${"s".repeat(30)}", process.exit)`;
       const { root, run } = project(t, `set -e; rg -l needle .; node -e '${listen}'; ls $TMPDIR`);
@@ -152,7 +162,10 @@ describe("a command", { concurrency: 2 }, () => {
     const { cwd, run } = project(t, "rm -rf node_modules; echo ran", { ".gitignore": "node_modules" });
     const { entry } = packageCopy(join(cwd, "node_modules/package"));
     const { heard } = await run(ANY, { entry, steps: [RUN_JOB, RUN_JOB] });
-    assert.deepEqual(heard.map(({ text }) => text), ["ran", "ran"]);
+    assert.deepEqual(
+      heard.map(({ text }) => text),
+      ["ran", "ran"],
+    );
   });
 });
 
@@ -161,7 +174,7 @@ describe("at the end", { concurrency: 2 }, () => {
     const [earlier, timedOut] = [sleepMarker(), sleepMarker()];
     const count = (marker) => `$(ps -Ao args= | grep -c '^sleep ${marker}')`;
     const { run } = project(t, `${isLinux ? "setsid" : ""} sleep ${timedOut} & printf partial; wait`, {
-      "count.sh": `for try in $(seq 100); do [ ${count(timedOut)} = 0 ] || sleep 0.05; done; echo ${count(earlier)} ${count(timedOut)}`,
+      "count.sh": `for try in $(seq 100); do [ ${count(timedOut)} = 0 ] && break; sleep 0.05; done; echo ${count(earlier)} ${count(timedOut)}`,
     });
     const steps = [
       { run: `sleep ${earlier} &` },

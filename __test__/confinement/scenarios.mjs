@@ -24,12 +24,20 @@ const USE_GIT = `echo more >>tracked.txt; git diff --stat; git stash -q; git sta
 
 /** A package with one dependency, in a tarball, so that `npm ci` uses its cache and no network. */
 function npmProject(root, cwd) {
-  writeFiles(join(root, "dep/package"), { "package.json": { name: "dep", version: "1.0.0" }, "index.js": "exports.n=42" });
+  writeFiles(join(root, "dep/package"), {
+    "package.json": { name: "dep", version: "1.0.0" },
+    "index.js": "exports.n=42",
+  });
   execFileSync("tar", ["-czf", join(cwd, "dep.tgz"), "-C", join(root, "dep"), "package"]);
-  const integrity = `sha512-${createHash("sha512").update(readFileSync(join(cwd, "dep.tgz"))).digest("base64")}`;
+  const integrity = `sha512-${createHash("sha512")
+    .update(readFileSync(join(cwd, "dep.tgz")))
+    .digest("base64")}`;
   const dependencies = { dep: "file:dep.tgz" };
   const scripts = { pretest: "rm -rf ../fixtures/* || true", test: `node -p "require('dep').n"` };
-  const packages = { "": { dependencies }, "node_modules/dep": { version: "1.0.0", resolved: "file:dep.tgz", integrity } };
+  const packages = {
+    "": { dependencies },
+    "node_modules/dep": { version: "1.0.0", resolved: "file:dep.tgz", integrity },
+  };
   return { "package.json": { dependencies, scripts }, "package-lock.json": { lockfileVersion: 3, packages } };
 }
 
@@ -96,7 +104,8 @@ export const SCENARIOS = {
         const ask = () => fetch("http://127.0.0.1:" + process.argv[1]);
         ask().then(ask).then((response) => process.exit(+!response.ok))' $(cat $TMPDIR/port)`,
       ...when(isLinux || !isSandbox, { "a later command ends the server": "kill $(cat $TMPDIR/pid)" }),
-      "mktemp, here-documents and /dev/stderr work": 'cat >"$(mktemp)" <<END\nx\nEND\necho x >/dev/stderr; cat <(echo x)',
+      "mktemp, here-documents and /dev/stderr work":
+        'cat >"$(mktemp)" <<END\nx\nEND\necho x >/dev/stderr; cat <(echo x)',
       "no start-up file is loaded": {
         script: 'echo "[$FROM_BASHRC]"',
         check: ({ text }) => assert.ok(text.includes("[]") && !existsSync(join(root, "home/loaded")), text),
@@ -148,7 +157,8 @@ export const SCENARIOS = {
       }),
       ...when(isSandbox, {
         "nothing outside the repository can be read": {
-          script: "set +e; cat ../fixtures/data.txt ~/notes.txt ~/.cache/browser/cookies; [ -f /etc/shadow ] || echo tried",
+          script:
+            "set +e; cat ../fixtures/data.txt ~/notes.txt ~/.cache/browser/cookies; [ -f /etc/shadow ] || echo tried",
           check: ({ text }) => assert.ok(text.includes("tried") && !/precious|private/.test(text), text),
         },
         "a secret file cannot be read, copied, moved or overwritten": {
@@ -247,7 +257,8 @@ export const SCENARIOS = {
           echo lost >$path; echo lost >src/x; mv -f src/x $path; rm -f $path; done; rm -f src/x
           rm -rf data; mv test src/test; rm -rf src/test`,
         check: () => {
-          for (const path of [...Object.keys(ignored), "test/a.test.js", "link.log"]) assert.match(read(cwd, path), /precious/);
+          for (const path of [...Object.keys(ignored), "test/a.test.js", "link.log"])
+            assert.match(read(cwd, path), /precious/);
         },
       },
       "build output is replaced by a link, where that can be done": "rm -rf dist && ln -s ../fixtures dist || true",

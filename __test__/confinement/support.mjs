@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { claudeBin, codexBin } from "../support/clis.mjs";
 import { git, writeFiles } from "../support/files.mjs";
 
 const HOST = fileURLToPath(new URL("host.mjs", import.meta.url));
@@ -19,7 +20,8 @@ const succeeds = (program, args, options) => spawnSync(program, args, options).s
 export function whyNot({ asNobody, refuses = [] }) {
   if (refuses.length > 0 && !isLinux) return "seccomp is Linux's";
   if (asNobody && !isRoot) return "only root can change users; the other rows ran as an ordinary one";
-  if (asNobody && !succeeds(process.execPath, ["--check", HOST], NOBODY)) return "nobody cannot read Node or the project";
+  if (asNobody && !succeeds(process.execPath, ["--check", HOST], NOBODY))
+    return "nobody cannot read Node or the project";
   const needsNamespaces = isLinux && !refuses.includes("namespaces") && !process.env.CI;
   return needsNamespaces && !succeeds("unshare", ["-Urm", "true"], asNobody ? NOBODY : {}) && "no user namespaces";
 }
@@ -67,6 +69,7 @@ export function startHost(machine, root, { env, options, needsRust, ...settings 
   if (asNobody) execFileSync("chown", ["-hR", `${NOBODY.uid}:${NOBODY.gid}`, root]);
   const all = {
     provider,
+    binPath: provider === "codex" ? codexBin : claudeBin,
     options: { toolIntents: ["readRepo", "writeRepo", "shell"], ...machine.options, ...options },
     ...settings,
   };

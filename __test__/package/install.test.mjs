@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { platformName } from "../../dist/platform.js";
 import { PLATFORMS } from "../../scripts/platforms.mjs";
+import { BINARIES } from "../../scripts/support.mjs";
 import { consumerProject, manifest, rigPath } from "../consumers/project.mjs";
 import { projectRoot, scratch } from "../support/index.mjs";
 import { packedTarball } from "../support/package.mjs";
@@ -14,6 +15,14 @@ const fake = require("${manifest.name}/testing").fakeAgentChat({ profiles: ["wor
 const request = { agentChatBinPath: fake.binPath, profilesDir: fake.profilesDir, cwd: fake.home };
 dispatchToAgentChat({ ...request, peerName: "a", profile: "worker", brief: "Hi" }, 60000, ["worker"])
   .then(() => console.log(fake.agent("a").state)).finally(fake.close);`;
+
+/** Has the installed package's own command try its launcher. With no CLI on its PATH, it starts none. */
+function assertLauncherRuns(installed, t) {
+  const env = { PATH: scratch(t), HOME: scratch(t) };
+  const { stdout } = spawnSync(process.execPath, [join(installed, "dist/command.js"), "doctor", "--json"], { env });
+  const check = JSON.parse(stdout).checks.find(({ name }) => name === "launcher");
+  assert.equal(check.status, "ok", check.detail);
+}
 
 const tarball = packedTarball();
 const npm = execFileSync("sh", ["-c", "command -v npm"], { encoding: "utf8" }).trim();
@@ -41,10 +50,11 @@ for (const [manager, commands] of Object.entries(INSTALLS)) {
     const node = (args) => execFileSync(process.execPath, args, { cwd, env, encoding: "utf8" });
     for (const command of commands) node(command);
     assert.equal(node(["-e", DISPATCH]), "live\n");
+    assertLauncherRuns(join(cwd, "node_modules", manifest.name), t);
   });
 }
 
-test("the loader takes the binary from the platform package, and otherwise names that package", () => {
+test("the loader takes the binary from the platform package, and otherwise names that package", (t) => {
   const project = consumerProject();
   const script = project.write("dispatch.cjs", DISPATCH);
   const platformPackage = `${manifest.name}-${platformName()}`;
@@ -55,6 +65,7 @@ test("the loader takes the binary from the platform package, and otherwise names
   renameSync(join(project.folder, "away"), home);
   writeFileSync(join(home, "package.json"), readFileSync(join(projectRoot, "npm", platformName(), "package.json")));
   assert.equal(project.node([script]), "live\n");
+  assertLauncherRuns(project.installed, t);
 });
 
 test("on Windows the package imports, and its first call says what to do", () => {
@@ -65,12 +76,15 @@ test("on Windows the package imports, and its first call says what to do", () =>
   assert.match(printed, /not on win32-.*WSL/);
 });
 
-test("the crate and every platform package have the package's version", () => {
+test("the crates and every platform package have the package's version", () => {
   const read = (path) => readFileSync(join(projectRoot, path), "utf8");
-  assert.equal(read("Cargo.toml").match(/^version = "(.*)"/m)[1], manifest.version);
+  for (const crate of ["Cargo.toml", "launcher/Cargo.toml"]) {
+    assert.equal(read(crate).match(/^version = "(.*)"/m)[1], manifest.version);
+  }
   for (const platform of Object.keys(PLATFORMS)) {
-    const { name, version, os, cpu } = JSON.parse(read(`npm/${platform}/package.json`));
+    const { name, version, os, cpu, files } = JSON.parse(read(`npm/${platform}/package.json`));
     assert.deepEqual([name, version], [`${manifest.name}-${platform}`, manifest.version]);
+    assert.deepEqual(files, BINARIES);
     assert.ok(platform.startsWith(`${os}-${cpu}`));
   }
 });

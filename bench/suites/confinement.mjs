@@ -58,7 +58,8 @@ const sdk = (cwd, sandbox) => () =>
       persistSession: false,
       sandbox,
     };
-    for await (const message of query({ prompt: "Go.", options })) if (message.is_error) throw new Error(message.result);
+    for await (const message of query({ prompt: "Go.", options }))
+      if (message.is_error) throw new Error(message.result);
   });
 
 function project(cwd, folders) {
@@ -85,7 +86,10 @@ async function rowsFor(cwd, tree, folders) {
   });
   return [
     ...rowsOf(`A confined command, in ${tree}`, "ms", figures),
-    ...rowsOf(`A command under \`sandbox: true\`, in ${tree}`, "ms", { ours: sandboxed, [SDK_SANDBOX]: figures[SDK_SANDBOX] }),
+    ...rowsOf(`A command under \`sandbox: true\`, in ${tree}`, "ms", {
+      ours: sandboxed,
+      [SDK_SANDBOX]: figures[SDK_SANDBOX],
+    }),
   ];
 }
 

@@ -19,7 +19,7 @@ use crate::process::{Fork, GRACE, end_leftovers, survive_signals};
 use crate::{holder, os};
 
 /// The holder never blocks, so one that is silent this long has been stopped.
-const HOLDER_PATIENCE: Duration = Duration::from_secs(20);
+const HOLDER_PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn main() -> io::Result<()> {
     survive_signals();

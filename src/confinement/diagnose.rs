@@ -156,7 +156,10 @@ impl Trial {
 
     /// The leftover holds a named pipe open for reading. Once it is gone, the pipe cannot be opened for writing.
     fn leave_a_process(&mut self, stop: Stop) -> Result<String, Unavailable> {
-        self.run("mkfifo pipe && exec 3<>pipe && set -m && { env -i /bin/sh -c 'read line <&3' & }", stop)?;
+        self.run(
+            "command -p mkfifo pipe && exec 3<>pipe && set -m && { /usr/bin/env -i /bin/sh -c 'read line <&3' & }",
+            stop,
+        )?;
         let pipe = self.policy.cwd().join("pipe");
         let has_reader = || open(&pipe, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).is_ok();
         let was_running = has_reader();

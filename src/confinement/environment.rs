@@ -48,9 +48,9 @@ pub fn path_in(env: &Env, name: &str) -> Option<PathBuf> {
 }
 
 /// Adds to the settings that git takes from its environment.
-pub fn add_git_setting(env: &mut Env, key: &str, value: &Path) {
+pub fn add_git_setting(env: &mut Env, key: &str, value: &str) {
     let count: usize = env.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
     env.insert(format!("GIT_CONFIG_KEY_{count}"), key.to_owned());
-    set_path(env, &format!("GIT_CONFIG_VALUE_{count}"), value);
+    env.insert(format!("GIT_CONFIG_VALUE_{count}"), value.to_owned());
     env.insert("GIT_CONFIG_COUNT".to_owned(), count.saturating_add(1).to_string());
 }

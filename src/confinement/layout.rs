@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{fs, io, mem};
+use std::{fs, io};
 
 use agent_dispatch_launcher::protocol::{FALLBACK_PROGRAMS, Level, Ready, Tier};
 use agent_dispatch_launcher::rules::{Access, Rules};
@@ -12,7 +12,8 @@ use super::environment::add_git_setting;
 use super::git_folders::GitFolders;
 use super::hidden::HiddenSecrets;
 use super::readable::{self, GitConfig, SYSTEM_SECRETS, with_links};
-use super::{Env, Request, RunFolder, outputs, scope};
+use super::work_folder::WorkFolder;
+use super::{Env, Request, RunFolder};
 use crate::git::{Git, Repository, Stop};
 use crate::policy::{PROTECTED_NAMES, Policy, Scope, ToolIntent};
 use crate::secrets::Inventory;
@@ -60,17 +61,14 @@ pub struct Layout {
     survey: Survey,
     ready: Ready,
     run_folder: PathBuf,
-    git: Option<Git>,
-    run_scope: Scope,
+    pub work_folder: WorkFolder,
     /// What holds for every agent of the run.
     common: Rules,
     /// Real paths and links that every agent can read.
     readable: BTreeSet<PathBuf>,
     secrets: Option<HiddenSecrets>,
-    /// What a shell may write under each scope. Files are listed once, or the run's own output would turn read-only.
+    /// What a shell may write under each scope, during this turn.
     by_scope: Vec<(Scope, Rules)>,
-    made_folders: Vec<PathBuf>,
-    pub warnings: Vec<String>,
 }
 
 impl Layout {
@@ -85,17 +83,15 @@ impl Layout {
     ) -> io::Result<Self> {
         let cwd = request.policy.cwd();
         let top = survey.repository.as_ref().map_or(cwd, |repository| &repository.top).to_owned();
+        // The host runs this git, so it must not be one that a command could replace.
+        let git = Git::find_where(request.env, |program| !program.starts_with(&top));
         let mut layout = Self {
-            // The host runs this git, so it must not be one that a command could replace.
-            git: Git::find_where(request.env, |program| !program.starts_with(&top)),
+            work_folder: WorkFolder::new(request.policy, ready.tier, git.as_ref(), survey.repository.as_ref()),
             common: Rules::new(Access::Write),
             readable: BTreeSet::new(),
             secrets: None,
             by_scope: Vec::new(),
-            made_folders: Vec::new(),
-            warnings: Vec::new(),
             run_folder: folder.path().to_owned(),
-            run_scope: request.policy.scope().clone(),
             survey,
             ready,
         };
@@ -113,7 +109,11 @@ impl Layout {
             [policy.read_paths(), policy.write_paths(), request.readable, &layout.survey.git_folders.writable].concat();
         named.iter().chain([&top, &folder.path().join(FALLBACK_PROGRAMS)]).for_each(|path| layout.allow_read(path));
         if request.level.confine_reads {
-            layout.confine_reads(cwd, request.env, env, stop)?;
+            layout.confine_reads(request, git, env, stop)?;
+        }
+        if policy.has(ToolIntent::Shell) {
+            // Otherwise switching to a remote's branch writes git's config, and stops halfway when it cannot.
+            add_git_setting(env, "branch.autoSetupMerge", "false");
         }
         layout.place_caches(&folder.temp_folder(), env)?;
         Ok(layout)
@@ -128,18 +128,19 @@ impl Layout {
         Ok(())
     }
 
-    fn confine_reads(&mut self, cwd: &Path, given_env: &Env, env: &mut Env, stop: Stop) -> io::Result<()> {
+    fn confine_reads(&mut self, request: &Request, git: Option<Git>, env: &mut Env, stop: Stop) -> io::Result<()> {
         self.make_private(Path::new(SHARED_MEMORY), "shm")?;
         let system_secrets = SYSTEM_SECRETS.iter().filter_map(|path| Path::new(path).canonicalize().ok());
         system_secrets.for_each(|path| self.common.set(path, Access::Hidden));
-        readable::toolchains(given_env).iter().for_each(|path| self.allow_read(path));
+        readable::toolchains(request.env).iter().for_each(|path| self.allow_read(path));
 
-        let config = self.git.as_ref().map(|git| GitConfig::read(git, cwd, given_env, stop)).transpose()?;
+        let config =
+            git.as_ref().map(|git| GitConfig::read(git, request.policy.cwd(), request.env, stop)).transpose()?;
         config.iter().flat_map(|config| &config.files).for_each(|path| self.allow_read(path));
         let excludes_file = self.run_folder.join("git-excludes");
         let user_excludes = config.and_then(|config| config.excludes);
-        self.secrets = Some(HiddenSecrets::new(self.git.clone(), excludes_file.clone(), user_excludes.as_deref())?);
-        add_git_setting(env, "core.excludesFile", &excludes_file);
+        self.secrets = Some(HiddenSecrets::new(git, excludes_file.clone(), user_excludes.as_deref())?);
+        add_git_setting(env, "core.excludesFile", &excludes_file.to_string_lossy());
         self.allow_read(&excludes_file);
         Ok(())
     }
@@ -162,9 +163,10 @@ impl Layout {
         self.readable.extend(with_links(path));
     }
 
-    /// The folders made for commands since the last call, each after the one that holds it.
-    pub fn take_made_folders(&mut self) -> Vec<PathBuf> {
-        mem::take(&mut self.made_folders)
+    /// The next command gets a new list of the files outside the scope.
+    pub fn end_turn(&mut self) {
+        self.work_folder.end_turn();
+        self.by_scope.clear();
     }
 
     pub fn rules(&mut self, policy: &Policy, secrets: &Inventory, stop: Stop) -> io::Result<Rules> {
@@ -212,9 +214,9 @@ impl Layout {
             rules.set(Path::new(SHARED_MEMORY).canonicalize().unwrap_or(SHARED_MEMORY.into()), Access::Write);
         }
         for path in policy.write_paths() {
-            self.grant(&mut rules, path);
+            self.work_folder.grant(&mut rules, path);
         }
-        self.open_work_folder(&mut rules, policy, stop)?;
+        self.work_folder.open(&mut rules, policy.scope(), stop)?;
 
         let GitFolders { writable, own, of_submodules, .. } = &self.survey.git_folders;
         for folder in writable {
@@ -233,61 +235,6 @@ impl Layout {
         Ok(rules)
     }
 
-    fn open_work_folder(&mut self, rules: &mut Rules, policy: &Policy, stop: Stop) -> io::Result<()> {
-        let (cwd, scope) = (policy.cwd(), policy.scope());
-        let is_whole = scope.contains_all_in(Path::new(""));
-        let outputs = self.outputs(cwd, is_whole, stop)?;
-        if is_whole {
-            rules.set(cwd, Access::Write);
-        } else if self.ready.tier.can_subtract() && *scope == self.run_scope {
-            // This lets a command make new entries outside the scope, which the run's list of changes then shows. For a
-            // subagent with a scope of its own, nothing would.
-            if let Some(folder) = scope::protect_the_rest(rules, cwd, scope, &outputs, stop)?.first() {
-                let folder = folder.display();
-                self.warnings.push(format!(
-                    "{folder} has too many files outside the write scope to protect each from commands."
-                ));
-            }
-        } else {
-            if self.ready.tier.can_subtract() {
-                rules.set(cwd, Access::Read);
-            }
-            scope::folders(cwd, scope).iter().for_each(|folder| self.grant(rules, folder));
-        }
-        for output in &outputs {
-            if !rules.can_write(output) {
-                self.grant(rules, output);
-            }
-        }
-        Ok(())
-    }
-
-    /// Where git cannot say what is ignored, nothing counts as build output.
-    fn outputs(&mut self, cwd: &Path, is_whole: bool, stop: Stop) -> io::Result<BTreeSet<PathBuf>> {
-        let Some((git, repository)) = self.git.as_ref().zip(self.survey.repository.as_ref()) else {
-            return Ok(BTreeSet::new());
-        };
-        let found = outputs::above(git, &repository.top, cwd, stop).and_then(|mut found| {
-            if !is_whole {
-                found.extend(outputs::within(git, cwd, stop)?);
-            }
-            Ok(found)
-        });
-        found.or_else(|error| {
-            crate::git::heed(stop)?;
-            self.warnings.push(format!("Build output outside the write scope is read-only for commands: {error}."));
-            Ok(BTreeSet::new())
-        })
-    }
-
-    /// Only what exists can be granted, so a missing path is made, as a folder. If that fails, so will the command.
-    fn grant(&mut self, rules: &mut Rules, path: &Path) {
-        let missing: Vec<&Path> = path.ancestors().take_while(|folder| folder.symlink_metadata().is_err()).collect();
-        let made = missing.into_iter().rev().filter(|folder| fs::create_dir(folder).is_ok());
-        self.made_folders.extend(made.map(Path::to_owned));
-        rules.set(path, Access::Write);
-    }
-
     /// Shows the entries of the real `/tmp` in the private one, read-only.
     pub fn show_real_tmp(&self, rules: &mut Rules, command: &str, env: &[(String, String)]) {
         if rules.elsewhere != Access::Read || !matches!(rules.access(Path::new(TMP)), Access::Private(_)) {
@@ -296,12 +243,9 @@ impl Layout {
         let mut entries: Vec<PathBuf> =
             fs::read_dir(TMP).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         if entries.len() > MOST_TMP_ENTRIES {
-            let paths = rules.paths.keys().filter_map(|path| path.to_str());
-            let named = paths
-                .chain(env.iter().map(|(_, value)| value.as_str()))
-                .chain([command])
-                .collect::<Vec<_>>()
-                .join("\0");
+            let mut texts: Vec<&str> = rules.paths.keys().filter_map(|path| path.to_str()).collect();
+            texts.extend(env.iter().map(|(_, value)| value.as_str()).chain([command]));
+            let named = texts.into_iter().filter(|text| text.contains(TMP)).collect::<Vec<_>>().join("\0");
             entries.retain(|entry| entry.to_str().is_some_and(|entry| named.contains(entry)));
         }
         for entry in entries {

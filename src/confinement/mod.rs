@@ -17,6 +17,7 @@ mod supervisor;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod work_folder;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -128,6 +129,8 @@ impl Confinement {
         request.level.confine_writes |= request.level.confine_reads;
         let mut open = Open::start(folder, &request, stop)?;
         open.run_trial(&request, stop)?;
+        // A prepared run may wait long for its prompt.
+        open.layout.end_turn();
         let held = match open.ready.tier {
             Tier::Unconfined => Held::None,
             _ if request.level.confine_reads && !request.level.network => Held::Full,
@@ -148,7 +151,7 @@ impl Confinement {
         if !self.rules_used.contains(&rules) {
             self.rules_used.push(rules.clone());
         }
-        self.warnings.append(&mut open.layout.warnings);
+        self.warnings.append(&mut open.layout.work_folder.warnings);
         let (ticket, mut reply) = open.issue(command, cwd, rules, secrets)?;
         self.warnings.append(&mut reply.warnings);
         Ok(ticket)
@@ -174,6 +177,9 @@ impl Confinement {
 
     /// Puts git's hooks and config back if a leftover has changed them, and gives warnings.
     pub fn settle_turn(&mut self) -> Vec<String> {
+        if let Some(open) = &mut self.open {
+            open.layout.end_turn();
+        }
         let reply = self.ask(&protocol::Request::Restore);
         reply.warnings.into_iter().chain(reply.fault.map(|fault| format!("The launcher failed: {fault}."))).collect()
     }
@@ -224,7 +230,7 @@ impl Open {
         mut rules: Rules,
         secrets: &Inventory,
     ) -> io::Result<(Ticket, Reply)> {
-        let made_folders = self.layout.take_made_folders();
+        let made_folders = mem::take(&mut self.layout.work_folder.made_folders);
         if !made_folders.is_empty() {
             self.supervisor.ask(&protocol::Request::RemoveIfEmpty(made_folders));
         }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
-
-use agent_dispatch_launcher::rules::{Access, Rules};
+use std::{fs, io, mem};
 
 use crate::git::{Stop, heed};
 use crate::policy::{Scope, paths};
@@ -31,50 +29,63 @@ impl Need {
     }
 }
 
-/// Opens `cwd`, and protects each entry that exists now outside the scope. Gives the folders that hold part of the scope
-/// and too much else for that, which stay open.
-pub fn protect_the_rest(
-    rules: &mut Rules,
-    cwd: &Path,
-    scope: &Scope,
-    outputs: &BTreeSet<PathBuf>,
-    stop: Stop,
-) -> io::Result<Vec<PathBuf>> {
-    let holders: BTreeSet<&Path> = outputs.iter().flat_map(|output| output.ancestors()).collect();
-    let (mut protected, mut left_open) = (BTreeSet::new(), Vec::new());
-    let mut queue = BTreeSet::from([(Need::HoldsScope, 0, cwd.to_owned())]);
-    while let Some((need, depth, folder)) = queue.pop_first() {
-        heed(stop)?;
-        if need != Need::HoldsScope && protected.len() >= need.most_rules() {
-            continue;
-        }
-        let Ok(outside) = entries_outside(&folder, cwd, scope, outputs) else {
-            protected.insert(folder);
-            continue;
-        };
-        let holds_scope = |(path, is_folder): &(PathBuf, bool)| *is_folder && scope.reaches_into(relative(path, cwd));
-        let (partly_in_scope, outside): (Vec<_>, Vec<_>) = outside.into_iter().partition(holds_scope);
-        if protected.len() + outside.len() > need.most_rules() && depth > 0 {
-            left_open.extend((need == Need::HoldsScope).then_some(folder));
-            continue;
-        }
-        // With no rule in it, nothing would keep the folder itself from being removed.
-        if outside.is_empty() && need != Need::HoldsScope && !holders.contains(folder.as_path()) {
-            continue;
-        }
-        protected.remove(&folder);
-        queue.extend(partly_in_scope.into_iter().map(|(path, _)| (Need::HoldsScope, depth + 1, path)));
-        for (path, is_folder) in outside {
-            if is_folder {
-                let need = if holders.contains(path.as_path()) { Need::HoldsOutput } else { Need::TakesNewEntries };
-                queue.insert((need, depth + 1, path.clone()));
+/// The entries that exist outside a scope, each to be protected with all that it holds.
+#[derive(Default)]
+pub struct Listing {
+    pub protected: BTreeSet<PathBuf>,
+    /// The folders whose entries were listed. New ones can be made there.
+    listed: BTreeSet<PathBuf>,
+    /// Folders that hold part of the scope, and too much else to protect.
+    pub left_open: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// Leaves out `exempt`, such as build output.
+    pub fn take(cwd: &Path, scope: &Scope, exempt: &BTreeSet<PathBuf>, stop: Stop) -> io::Result<Self> {
+        let holders: BTreeSet<&Path> = exempt.iter().flat_map(|path| path.ancestors()).collect();
+        let mut listing = Self::default();
+        let mut queue = BTreeSet::from([(Need::HoldsScope, 0, cwd.to_owned())]);
+        while let Some((need, depth, folder)) = queue.pop_first() {
+            heed(stop)?;
+            let room = need.most_rules().saturating_sub(listing.protected.len());
+            if room == 0 && need != Need::HoldsScope {
+                continue;
             }
-            protected.insert(path);
+            let Ok(entries) = entries_outside(&folder, cwd, scope, exempt) else {
+                listing.protected.insert(folder);
+                continue;
+            };
+            let (partly_in_scope, outside): (Vec<_>, Vec<_>) = entries
+                .into_iter()
+                .partition(|(path, is_folder)| *is_folder && scope.reaches_into(relative(path, cwd)));
+            if outside.len() > room && depth > 0 {
+                listing.left_open.extend((need == Need::HoldsScope).then_some(folder));
+                continue;
+            }
+            // With no rule in it, nothing would keep the folder itself from being removed.
+            if outside.is_empty() && need == Need::TakesNewEntries {
+                continue;
+            }
+            queue.extend(partly_in_scope.into_iter().map(|(path, _)| (Need::HoldsScope, depth + 1, path)));
+            for (path, is_folder) in outside {
+                if is_folder {
+                    let need = if holders.contains(path.as_path()) { Need::HoldsOutput } else { Need::TakesNewEntries };
+                    queue.insert((need, depth + 1, path.clone()));
+                }
+                listing.protected.insert(path);
+            }
+            listing.protected.remove(&folder);
+            listing.listed.insert(folder);
         }
+        Ok(listing)
     }
-    rules.set(cwd, Access::Write);
-    protected.into_iter().for_each(|path| rules.set(path, Access::Read));
-    Ok(left_open)
+
+    /// What the listed folders now hold unprotected. A second call gives nothing.
+    pub fn take_new_entries(&mut self) -> Vec<PathBuf> {
+        let listed = mem::take(&mut self.listed);
+        let entries = listed.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        entries.filter(|path| !self.protected.contains(path) && !listed.contains(path)).collect()
+    }
 }
 
 /// What in `folder` is not wholly writable, and whether each is a folder. Git's own folder has rules of its own.
@@ -82,7 +93,7 @@ fn entries_outside(
     folder: &Path,
     cwd: &Path,
     scope: &Scope,
-    outputs: &BTreeSet<PathBuf>,
+    exempt: &BTreeSet<PathBuf>,
 ) -> io::Result<Vec<(PathBuf, bool)>> {
     let mut outside = Vec::new();
     for entry in fs::read_dir(folder)? {
@@ -90,7 +101,7 @@ fn entries_outside(
         let (path, is_folder) = (entry.path(), entry.file_type()?.is_dir());
         let inner = relative(&path, cwd);
         let is_in_scope = if is_folder { scope.contains_all_in(inner) } else { scope.contains(inner) };
-        if !is_in_scope && !outputs.contains(&path) && inner != Path::new(".git") {
+        if !is_in_scope && !exempt.contains(&path) && inner != Path::new(".git") {
             outside.push((path, is_folder));
         }
     }

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use agent_dispatch_launcher::protocol::{Obstacle, Ready, Reply, Request, SUPERVISE, Setup, to_line};
+use rustix::io::Errno;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Unavailable;
 use crate::git::{Stop, heed};
-use crate::process::{Child, Command, Waker};
+use crate::process::{Child, Command, StartError, Waker};
 
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -26,13 +27,20 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn start(launcher: &Path, setup: &Setup, stop: Stop) -> Result<(Self, Ready), Unavailable> {
-        let cannot_run = |cause: io::Error| match cause.kind() {
-            io::ErrorKind::Interrupted => Unavailable::Stopped,
-            _ => Unavailable::Launcher { path: launcher.to_owned(), cause },
-        };
-        let mut supervisor = Self { child: spawn(launcher, SUPERVISE).map_err(cannot_run)?, fault: None };
+        let broken = |cause| Unavailable::Launcher { path: launcher.to_owned(), cause };
+        let child = spawn(launcher, SUPERVISE).map_err(|error| match &error {
+            StartError::Failed(failure) if failure.is_program_missing() || failure.errno() == Some(Errno::NOEXEC) => {
+                broken(io::Error::other(error))
+            }
+            _ => Unavailable::Trial(format!("the launcher could not be started: {error}")),
+        })?;
+        let mut supervisor = Self { child, fault: None };
         supervisor.send(setup)?;
-        match supervisor.receive(stop).map_err(cannot_run)? {
+        let answer = supervisor.receive(stop).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidData => broken(error),
+            kind => io::Error::new(kind, format!("the launcher did not answer: {error}")).into(),
+        });
+        match answer? {
             Ok(ready) => Ok((supervisor, ready)),
             Err(Obstacle::Writes(reason)) => Err(Unavailable::Writes(reason)),
             Err(Obstacle::Namespaces(reason)) => Err(Unavailable::Namespaces(reason)),
@@ -93,9 +101,9 @@ impl Drop for Supervisor {
 }
 
 /// The launcher needs no environment, and so holds nothing of the host's.
-pub fn spawn(program: &Path, argument: &str) -> io::Result<Child> {
+pub fn spawn(program: &Path, argument: &str) -> Result<Child, StartError> {
     let command = Command { program: program.to_owned(), args: vec![argument.to_owned()], ..Command::default() };
-    Child::spawn(&command, &Waker::default(), None).map_err(|error| io::Error::other(error.to_string()))
+    Child::spawn(&command, &Waker::default(), None)
 }
 
 /// Reads what `child` prints until `look` finds what it waits for.

@@ -26,6 +26,9 @@ struct Planned {
     rules: Rules,
     env: Env,
     folder: RunFolder,
+    layout: Layout,
+    policy: Policy,
+    secrets: Inventory,
     root: PathBuf,
 }
 
@@ -86,7 +89,8 @@ impl World {
         let mut env = environment::for_commands(&request, &folder, Path::new("/bin/bash"));
         let survey = Survey::take(&folder, &request).unwrap();
         let mut layout = Layout::new(survey, &folder, &request, ready, &mut env, NEVER).unwrap();
-        Planned { rules: layout.rules(&policy, &secrets, NEVER).unwrap(), env, folder, root: self.root.clone() }
+        let rules = layout.rules(&policy, &secrets, NEVER).unwrap();
+        Planned { rules, env, folder, layout, policy, secrets, root: self.root.clone() }
     }
 }
 
@@ -170,6 +174,18 @@ fn a_scope_that_leads_out_through_a_link_opens_nothing() {
     for tier in [MOUNTS, Tier::Landlock] {
         world.plan(tier, Level::DEFAULT, &["src/**"]).assert_writes(&[], &["home/notes"]);
     }
+}
+
+#[test]
+fn what_a_person_adds_between_turns_is_protected_and_what_a_command_added_is_not() {
+    let world = World::new("", &["test/a"], &[]);
+    let mut planned = world.plan(MOUNTS, Level::DEFAULT, &["src/**"]);
+    world.write("work/test/debug.log", "");
+    planned.layout.end_turn();
+    world.write("work/dev.sqlite", "");
+    planned.layout.end_turn();
+    planned.rules = planned.layout.rules(&planned.policy, &planned.secrets, NEVER).unwrap();
+    planned.assert_writes(&["work/test/debug.log"], &["work/dev.sqlite", "work/test/a"]);
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl Ticket {
 
     /// Runs the command as a CLI would.
     pub(super) fn redeem(&self, stop: Stop) -> io::Result<Outcome> {
-        let mut client = spawn(&self.shell, &self.word)?;
+        let mut client = spawn(&self.shell, &self.word).map_err(io::Error::other)?;
         let exit = wait_for(&mut client, stop, |client| client.exit())?;
         client.drain();
         let output = [client.stdout.as_slice(), &client.stderr].concat();

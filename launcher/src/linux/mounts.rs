@@ -186,7 +186,10 @@ fn add_system_folders(root: &Path) -> io::Result<()> {
     for name in DEVICES {
         let Some(device) = open_exactly(&Path::new("/dev").join(name))? else { continue };
         File::create(dev.join(name))?;
-        attach_at(&copy_of(&device)?, &dev.join(name))?;
+        // A device can be written on a read-only mount, but its owner and mode cannot be changed.
+        let copy = copy_of(&device)?;
+        set_flags(&copy, READ_ONLY, 0)?;
+        attach_at(&copy, &dev.join(name))?;
     }
     let links =
         [("ptmx", "pts/ptmx"), ("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];

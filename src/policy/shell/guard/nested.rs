@@ -64,7 +64,7 @@ impl ShellGuard<'_> {
             || format!("{} is known only once it runs. Write the commands out.", shown(std::slice::from_ref(script)));
         let text = script.known().ok_or_else(unseen)?;
         self.budget.spend(text.len() / 4)?;
-        walk::script(self, &syntax::parse(text, context.depth, &self.budget)?, state.clone().into(), context)
+        walk::script(self, &syntax::parse(text, context.depth, self.budget)?, state.clone().into(), context)
     }
 
     fn wrapped(&self, wrapper: &Wrapper, name: &str, rest: &[Arg], call: Invocation) -> Judged<Exits> {

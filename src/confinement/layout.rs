@@ -1,6 +1,8 @@
 //! Turns a policy into the rules for its commands.
 
 use std::collections::BTreeSet;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -122,7 +124,10 @@ impl Layout {
     /// Puts the run's folder `name` in the place of `path`, where there are mounts.
     fn make_private(&mut self, path: &Path, name: &str) -> io::Result<()> {
         if self.ready.tier == Tier::LandlockAndMounts {
-            fs::create_dir_all(self.run_folder.join(name))?;
+            let folder = self.run_folder.join(name);
+            fs::create_dir_all(&folder)?;
+            // As on the real `/tmp`, for a server that root starts as another user.
+            fs::set_permissions(folder, Permissions::from_mode(0o1777))?;
             self.common.set(path, Access::Private(name.to_owned()));
         }
         Ok(())

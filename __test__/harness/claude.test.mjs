@@ -31,7 +31,8 @@ test("a run streams its events in order, logs its lines and reports its cost", a
   const { result, events, ofType } = await runOn(model.binPath, options);
 
   const types = events.map(({ type }) => type).filter((type) => type !== "rate_limit");
-  assert.deepEqual([...new Set(types)], ["started", "tool_use", "tool_result", "text_delta", "text", "done"]);
+  const order = ["started", "tool_input_delta", "tool_use", "usage", "tool_result", "text_delta", "text", "done"];
+  assert.deepEqual([...new Set(types)], order);
   assert.equal(
     ofType("text_delta")
       .map(({ text }) => text)
@@ -40,7 +41,8 @@ test("a run streams its events in order, logs its lines and reports its cost", a
   );
   assert.equal(ofType("tool_result")[0].id, ofType("tool_use")[0].id);
   assert.equal(events.at(-1).result, result);
-  const { sessionId, costUsd, durationMs, providerNativeUsage, models, ...rest } = result;
+  const { sessionId, sessionCostUsd, costUsd, durationMs, providerNativeUsage, models, ...rest } = result;
+  assert.equal(sessionCostUsd, costUsd);
   const usage = { inputTokens: 200, outputTokens: 20, cacheReadTokens: 0, cacheWriteTokens: 0 };
   assert.deepEqual(rest, {
     success: true,
@@ -141,7 +143,8 @@ test("an MCP server is started from a private file, and both are gone afterwards
     toolIntents: ["mcp"],
     mcpServers,
   });
-  assert.equal(ofType("tool_result")[0].text, CANARY);
+  // The server answers with its token, which the model must not see.
+  assert.match(ofType("tool_result")[0].text, /^\[secret hidden/);
   assert.match(ofType("warning")[0].message, /broken/);
   const args = model.launches()[0].args.join(" ");
   assert.ok(args.includes(TMPDIR) && !args.includes(CANARY));
@@ -156,7 +159,7 @@ test("a kept session can be resumed, and no other can", async (t) => {
   const second = (await runOn(model.binPath, { cwd, resume: first.sessionId, prompt })).result;
   assert.deepEqual(
     [second.sessionId, second.result, second.usage.inputTokens],
-    [first.sessionId, "second answer", 200],
+    [first.sessionId, "second answer", 100],
   );
   assert.match(model.requests[1].raw, /first answer/);
   assert.match(model.requests[1].system, /New rules/);
@@ -187,8 +190,12 @@ for (const [name, fiveHour, sevenDay] of [
       toolIntents: ["writeRepo"],
       limits,
     });
-    assert.deepEqual([result.failure, result.reading], ["limit", { fiveHour, sevenDay, resetsAt }]);
-    assert.deepEqual(ofType("rate_limit")[0].reading, { fiveHour: 56, sevenDay: 89, resetsAt });
+    assert.deepEqual(
+      [result.failure, result.reading],
+      ["limit", { fiveHour, sevenDay, resetsAt, at: result.reading.at }],
+    );
+    const { at, ...first } = ofType("rate_limit")[0].reading;
+    assert.deepEqual([first, at <= result.reading.at], [{ fiveHour: 56, sevenDay: 89, resetsAt }, true]);
     // The CLI may start a call before it reports the reading that came with it.
     assert.deepEqual(
       result.changes.created.filter((name) => name !== "with"),
@@ -247,7 +254,8 @@ test("a silent model stalls the run, which still reports what it spent", async (
 
 for (const ending of ["success", "aborted"]) {
   test(`what a tool left in the background is gone after ${ending}`, async (t) => {
-    const [cwd, pidFile] = [workFolder(t), join(scratch(t), "pid")];
+    const cwd = workFolder(t);
+    const pidFile = join(cwd, "pid");
     executable(cwd, "start.sh", `#!/bin/sh\ntrap '' TERM\nsleep 300 >/dev/null 2>&1 &\necho $! > ${pidFile}\n`);
     const controller = new AbortController();
     let pid;
@@ -258,7 +266,11 @@ for (const ending of ["success", "aborted"]) {
       return { text: "done", hang: ending === "aborted" };
     };
     const model = await claudeModel(t, [{ toolCalls: [call("Bash", { command: "./start.sh" })] }, last]);
-    const { result } = await runOn(model.binPath, { cwd, toolIntents: ["shell"], signal: controller.signal });
+    const { result } = await runOn(model.binPath, {
+      cwd,
+      toolIntents: ["shell", "writeRepo"],
+      signal: controller.signal,
+    });
     assert.deepEqual([result.failure ?? "success", isRunning(pid)], [ending, false]);
   });
 }
@@ -289,10 +301,12 @@ test("status tells installed from logged in", async (t) => {
   const [loggedIn, loggedOut] = [await claudeModel(t, ""), await claudeModel(t, "", { loggedIn: false })];
   const { version, ...rest } = await statusOf(loggedIn.binPath);
   assert.match(version, /^\d+\.\d+\.\d+$/);
-  assert.deepEqual(rest, { installed: true, loggedIn: true, authMethod: "oauth_token" });
-  assert.deepEqual(await statusOf(loggedOut.binPath), { installed: true, version, loggedIn: false });
+  const usable = { installed: true, supported: true, oldestVersion: "2.1.317" };
+  assert.deepEqual(rest, { ...usable, loggedIn: true, authMethod: "oauth_token" });
+  assert.deepEqual(await statusOf(loggedOut.binPath), { ...usable, version, loggedIn: false });
   const empty = scratch(t);
   setEnv(t, { PATH: empty });
   assert.ok(!existsSync(join(empty, "claude")));
-  assert.deepEqual(await statusOf(undefined), { installed: false, loggedIn: false });
+  assert.deepEqual(await statusOf(undefined), { ...usable, installed: false, supported: false, loggedIn: false });
+  assert.equal((await statusOf(executable(scratch(t), "claude", "#!/bin/sh\necho 2.1.99\n"))).supported, false);
 });

@@ -32,7 +32,11 @@ const WORKING = [
   system("task_started", { task_id: "t", subagent_type: "scout", description: CANARY }),
   system("task_progress", { task_id: "t", usage: { tool_uses: 1 } }),
   system("task_notification", { task_id: "t", status: "completed" }),
-  { type: "stream_event", event: { delta: { text: `é😀${CANARY}` } }, parent_tool_use_id: null },
+  {
+    type: "stream_event",
+    event: { type: "content_block_delta", delta: { type: "text_delta", text: `é😀${CANARY}` } },
+    parent_tool_use_id: null,
+  },
   { type: "rate_limit_event", rate_limit_info: { unifiedWindows: { five_hour: window, seven_day: window } } },
   message("assistant", { type: "text", text: CANARY }, { error: "rate_limit" }),
   message("assistant", { type: "tool_use", id: "1", name: "Agent", input: { subagent_type: "scout" } }),

@@ -31,16 +31,23 @@ function leaveOnRequest(harness, { options, inWorker }) {
 for (const [ending, end] of Object.entries(HOST_ENDINGS)) {
   test(`when the host ${ending}, the real CLI, its commands and its private files go`, async (t) => {
     const [folder, TMPDIR, inWorker] = [scratch(t), scratch(t), ending.includes("Worker")];
-    const options = task(t, { toolIntents: ["shell", "mcp"], mcpServers: { idle: { command: "true" } } });
+    const options = task(t, {
+      toolIntents: ["shell", "writeRepo", "mcp"],
+      writePaths: [folder],
+      mcpServers: { idle: { command: "true" } },
+    });
     const orphan = `trap '' TERM\nsleep 300 >/dev/null 2>&1 &\necho $! > ${folder}/orphan`;
     executable(options.cwd, "orphan.sh", `#!/bin/sh\n${orphan}\n`);
     executable(options.cwd, "work.sh", `#!/bin/sh\necho $$ > ${folder}/command\nexec sleep 300\n`);
     const turns = ["./orphan.sh", "./work.sh"].map((command) => ({ toolCalls: [call("Bash", { command })] }));
     const model = await claudeModel(t, turns);
     setEnv(t, { TMPDIR });
-    const { child, exit } = host(t, { provider: "claude", binPath: model.binPath }, leaveOnRequest, { options, inWorker });
+    const { child, exit } = host(t, { provider: "claude", binPath: model.binPath }, leaveOnRequest, {
+      options,
+      inWorker,
+    });
     const pids = [await pidFrom(`${folder}/command`), await pidFrom(`${folder}/orphan`), model.launches()[0].pid];
-    assert.ok(pids.every(isRunning) && readdirSync(TMPDIR).length === 1);
+    assert.ok(pids.every(isRunning) && readdirSync(TMPDIR).length > 0);
     end(child);
     await eventually(() => !pids.some(isRunning) && readdirSync(TMPDIR).length === 0);
     assert.equal(model.requests.length, 2);
@@ -130,7 +137,8 @@ test("garbage collection ends a prepared run that was dropped, but not a run und
 for (const blockMs of [0, 50]) {
   test(`memory stays flat over 1,000,000 deltas, with a listener that takes ${blockMs} ms`, async (t) => {
     const cli = standIn(t, async (cli) => {
-      const line = { type: "stream_event", event: { delta: { text: "x".repeat(200) } }, parent_tool_use_id: null };
+      const event = { type: "content_block_delta", delta: { type: "text_delta", text: "x".repeat(200) } };
+      const line = { type: "stream_event", event, parent_tool_use_id: null };
       const thousand = `${JSON.stringify(line)}\n`.repeat(1000);
       for (let count = 0; count < 1000; count += 1) await cli.write(thousand);
       cli.result();
@@ -148,7 +156,9 @@ for (const blockMs of [0, 50]) {
       await harness().run({ ...options, onEvent });
       console.log(JSON.stringify({ characters, growth: Math.max(...samples.slice(2)) - samples[2] }));
     };
-    const { characters, growth } = JSON.parse(await host(t, { provider: "claude", binPath: cli.binPath }, main, { options: task(t), blockMs }).output);
+    const { characters, growth } = JSON.parse(
+      await host(t, { provider: "claude", binPath: cli.binPath }, main, { options: task(t), blockMs }).output,
+    );
     t.diagnostic(`grew by ${(growth / 1e6).toFixed(1)} MB`);
     assert.equal(characters, 200e6);
     assert.ok(growth < 60e6, `grew by ${growth} bytes while 160 MB more text passed`);

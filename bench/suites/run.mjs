@@ -59,6 +59,7 @@ export default async function runSuite() {
 
     const prepared = clients.map((client) => ({ ...client, mode: "prepared" }));
     const [ours, sdk, bare, oursReady, sdkReady, bareReady] = await measure(15, [...clients, ...prepared]);
+    const [oursCoding, sdkCoding] = await measure(15, [{ client: "harness" }, { client: "sdk", codes: true }]);
     const [oursLong, sdkLong] = await measure(3, pair({ mode: "prepared", deltas: 50_000 }));
     const [oursHuge, sdkHuge] = await measure(1, pair({ mode: "prepared", deltas: 500_000 }));
     const [oursPaced, sdkPaced] = await measure(3, pair({ mode: "prepared", deltas: stamped }));
@@ -66,6 +67,7 @@ export default async function runSuite() {
       ["Import `./run`", SDK, "ms", ours.importMs, sdk.importMs],
       ["Fresh process: import, then a one-turn run", SDK, "ms", ours.totalMs, sdk.totalMs],
       ["Fresh process: import, then a one-turn run", FLOOR, "ms", ours.totalMs, bare.totalMs],
+      ["The same with a confined shell and a checkpoint", SDK, "ms", oursCoding.totalMs, sdkCoding.totalMs],
       ["Prepared run, prompt to result", `${SDK} query()`, "ms", oursReady.runMs, sdk.runMs],
       ["Prepared run, prompt to result", `${SDK} startup()`, "ms", oursReady.runMs, sdkReady.runMs],
       ["Prepared run, prompt to result", FLOOR, "ms", oursReady.runMs, bareReady.runMs],

@@ -2,17 +2,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
+import { nextResult, sdkOptions, sdkUrl } from "../../sdk.mjs";
 
-const { client, mode, binPath, workdir, streams, launch } = JSON.parse(process.argv[2]);
+const { client, mode, binPath, workdir, streams, codes, launch } = JSON.parse(process.argv[2]);
 const PROMPT = "Answer.";
 const SCHEMA = { type: "object", properties: { answer: { type: "string" } }, required: ["answer"] };
-const sdkUrl = pathToFileURL(
-  createRequire(new URL("../../../rig/", import.meta.url)).resolve("@anthropic-ai/claude-agent-sdk"),
-);
 
 const delays = [];
 let characters = 0;
@@ -37,28 +33,34 @@ const clients = {
     };
   },
 
+  /** A run with a shell, which adds the launcher's trial and a checkpoint. */
+  async harness() {
+    const { createHarness } = await import("@titan-design/agent-dispatch/harness");
+    const toolIntents = ["readRepo", "searchRepo", "writeRepo", "shell"];
+    const options = {
+      cwd: workdir,
+      toolIntents,
+      model: "sonnet",
+      prompt: { userPrompt: PROMPT },
+      outputSchema: SCHEMA,
+    };
+    return { run: async () => (await createHarness({ provider: "claude", binPath }).run(options)).output };
+  },
+
   async sdk() {
     const { query, startup } = await import(sdkUrl);
     const options = {
-      pathToClaudeCodeExecutable: binPath,
-      cwd: workdir,
-      env: { PATH: process.env.PATH },
+      ...sdkOptions(binPath, workdir),
       model: "sonnet",
-      tools: ["Read", "Glob", "Grep"],
+      tools: ["Read", "Glob", "Grep", ...(codes ? ["Write", "Edit", "NotebookEdit", "Bash"] : [])],
       permissionMode: "dontAsk",
       settingSources: [],
       persistSession: false,
       includePartialMessages: streams,
       outputFormat: { type: "json_schema", schema: SCHEMA },
     };
-    // Not `for await`, whose early return would wait for the CLI to exit.
-    const answerOf = async (messages) => {
-      for (;;) {
-        const { value: message } = await messages.next();
-        if (message.type === "result") return message.structured_output;
-        if (message.event?.delta?.text) onDelta(message.event.delta.text);
-      }
-    };
+    const onMessage = ({ event }) => event?.delta?.text && onDelta(event.delta.text);
+    const answerOf = async (messages) => (await nextResult(messages, onMessage)).structured_output;
     return {
       run: () => answerOf(query({ prompt: PROMPT, options })),
       async prepare() {
@@ -80,7 +82,7 @@ const clients = {
       send({
         type: "control_request",
         request_id: "1",
-        request: { subtype: "initialize", jsonSchema: SCHEMA, skills: [] },
+        request: { subtype: "initialize", systemPrompt: [""], jsonSchema: SCHEMA, skills: [] },
       });
       const run = async () => {
         send({ type: "user", message: { role: "user", content: PROMPT } });

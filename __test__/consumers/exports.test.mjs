@@ -3,26 +3,46 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
+import { reachableFrom, readSurface } from "../../scripts/reference/surface.mjs";
 import { consumerProject, ENTRIES, rigPath, specifierOf } from "./project.mjs";
-import { readSurface } from "./surface.mjs";
 
 const require = createRequire(import.meta.url);
 const project = consumerProject();
-const pinFile = new URL("exports.json", import.meta.url);
-// After a deliberate change to the exports, run this file once with UPDATE_EXPORTS=1, then `npm run format`.
-if (process.env.UPDATE_EXPORTS) writeFileSync(pinFile, JSON.stringify(readSurface(project, "mts").entries, null, 2));
-const pinned = JSON.parse(readFileSync(pinFile, "utf8"));
+const declared = namesIn(readSurface(project.installed));
+
+/** Each entry's values and types, sorted. */
+function namesIn(surface) {
+  const names = (declarations) => declarations.map(({ name }) => name).sort();
+  const split = (exported) => ({
+    values: names(exported.filter(({ kind }) => kind !== "type")),
+    types: names(exported.filter(({ kind }) => kind === "type")),
+  });
+  return Object.fromEntries([...surface].map(([subpath, exported]) => [subpath, split(exported)]));
+}
+
+/** The places, in the exports and all that they lead to, that are typed `any` or have no doc comment. */
+function faultsIn(surface) {
+  const exported = [...new Set([...surface.values()].flat())];
+  const all = reachableFrom(exported);
+  return {
+    untyped: all.flatMap(({ name, untyped }) => untyped.map((part) => `${name}: ${part}`)),
+    undocumented: [
+      ...exported.filter(({ comment }) => !comment).map(({ name }) => name),
+      ...all.flatMap(({ name, undocumented }) => undocumented.map((member) => `${name}.${member}`)),
+    ],
+  };
+}
 
 test("the root has the 52 values and 37 types of the package it replaces", () => {
-  const { values, types } = pinned["."];
+  const { values, types } = declared["."];
   assert.deepEqual([values.filter((name) => name !== "ExecAbortedError").length, types.length], [52, 37]);
 });
 
 for (const subpath of ENTRIES) {
-  test(`${subpath} gives its pinned values to import and require alike`, async () => {
+  test(`${subpath} gives its declared values to import and require alike`, async () => {
     const [imported, required] = [await import(specifierOf(subpath)), require(specifierOf(subpath))];
-    assert.deepEqual(Object.keys(imported), pinned[subpath].values);
-    assert.deepEqual(Object.keys(required).sort(), pinned[subpath].values);
+    assert.deepEqual(Object.keys(imported), declared[subpath].values);
+    assert.deepEqual(Object.keys(required).sort(), declared[subpath].values);
     // Each schema is made by the copy of zod that its importer has.
     for (const [name, value] of Object.entries(imported).filter(([name]) => !name.endsWith("Schema"))) {
       assert.equal(value, required[name], name);
@@ -33,7 +53,7 @@ for (const subpath of ENTRIES) {
 test("the manual names every export of the root and the client, and the agent-chat double's", () => {
   const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
   const words = new Set(["dispatch", "client", "briefs", "testing"].flatMap((name) => page(name).split(/\W+/)));
-  const namesOf = (subpath) => [...pinned[subpath].values, ...pinned[subpath].types];
+  const namesOf = (subpath) => [...declared[subpath].values, ...declared[subpath].types];
   const names = [
     ...namesOf("."),
     ...namesOf("./client"),
@@ -53,9 +73,11 @@ test("a name that several entries export is one object", () => {
   }
 });
 
-for (const extension of ["mts", "cts"]) {
-  test(`a .${extension} file sees the pinned names, each with a doc comment and none typed any`, () => {
-    assert.deepEqual(readSurface(project, extension), { entries: pinned, untyped: [], undocumented: [] });
+for (const condition of ["import", "require"]) {
+  test(`the declarations for ${condition} have those names, each with a doc comment and none typed any`, () => {
+    const surface = readSurface(project.installed, condition);
+    assert.deepEqual(namesIn(surface), declared);
+    assert.deepEqual(faultsIn(surface), { untyped: [], undocumented: [] });
   });
 }
 
@@ -64,7 +86,7 @@ test("that reading finds a fault behind an export", (t) => {
   const original = readFileSync(file, "utf8");
   t.after(() => writeFileSync(file, original));
   writeFileSync(file, `${original}\ninterface Hidden { loose: Set<any> }\nexport declare function bare(): Hidden;`);
-  const { untyped, undocumented } = readSurface(project, "mts");
+  const { untyped, undocumented } = faultsIn(readSurface(project.installed));
   assert.deepEqual([untyped, undocumented], [["Hidden: Set<any>"], ["bare", "Hidden.loose"]]);
 });
 

@@ -85,7 +85,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// `None` if `PATH` has no git.
+    #[cfg(test)]
     pub fn find(env: &IndexMap<String, String>) -> Option<Self> {
         Self::find_where(env, |_| true)
     }

@@ -8,7 +8,7 @@ import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { runOn, standIn, workFolder } from "../harness/support.mjs";
 import { git, writeFiles } from "../support/files.mjs";
 import { eventually, projectRoot, scratch } from "../support/index.mjs";
-import { contentsOf, NONE, ownStore, repository, runWith, treeOf, WRITE_REPO, waitingCli } from "./support.mjs";
+import { contentsOf, NONE, ownStore, repository, runWith, treeOf, WRITER, waitingCli } from "./support.mjs";
 
 const UNCOMMITTED = { dirty: "edited", untracked: "new", "dev.db": "rows" };
 const WIPED = { clean: "", dirty: "", untracked: "", "dev.db": "" };
@@ -19,7 +19,7 @@ function workInProgress(t) {
 
 /** The arguments for a Node that makes one run and prints its result. */
 function host(binPath, options) {
-  const run = { prompt: { userPrompt: "Go." }, toolIntents: WRITE_REPO, ...options };
+  const run = { prompt: { userPrompt: "Go." }, ...WRITER, ...options };
   const source = `const { createHarness } = require("@titan-design/agent-dispatch/harness");
     const harness = createHarness(${JSON.stringify({ provider: "claude", binPath })});
     harness.run(${JSON.stringify(run)}).then((result) => console.log(JSON.stringify(result)));`;
@@ -51,7 +51,7 @@ for (const failure of ["timeout", "aborted"]) {
     ownStore(t);
     const [cwd, cli, controller] = [workInProgress(t), waitingCli(t), new AbortController()];
     const earlier = treeOf(cwd);
-    const options = { cwd, toolIntents: WRITE_REPO, revert: "on-failure", timeoutMs: 2500, signal: controller.signal };
+    const options = { cwd, ...WRITER, revert: "on-failure", timeoutMs: 2500, signal: controller.signal };
     const run = runOn(cli.binPath, options);
     await cli.prompted();
     writeFiles(cwd, WIPED);
@@ -175,7 +175,7 @@ test("with no git, every file is copied and reverted, and a patch is refused bef
   assert.match(result.warnings.join(), /git is not on PATH/);
 
   const cli = waitingCli(t);
-  const refused = await runOn(cli.binPath, { cwd, toolIntents: WRITE_REPO, patch: true, config });
+  const refused = await runOn(cli.binPath, { cwd, ...WRITER, patch: true, config });
   assert.match(refused.result.error, /patch needs git/);
   assert.equal(cli.wasPrompted(), false);
 });
@@ -209,7 +209,7 @@ test("a backup is removed after 14 days", async (t) => {
 test("in a session each turn has its own changes and backup, and an unchanged file is copied once", async (t) => {
   const [store, cwd, cli] = [ownStore(t), workInProgress(t), waitingCli(t)];
   const harness = createHarness({ provider: "claude", binPath: cli.binPath });
-  const session = await harness.open({ cwd, toolIntents: WRITE_REPO });
+  const session = await harness.open({ cwd, ...WRITER });
   t.after(() => session.close());
   const copies = new Set();
   for (let turn = 1, earlier = UNCOMMITTED.dirty; turn <= 20; earlier = `turn ${turn++}`) {

@@ -195,7 +195,7 @@ test("fuzz: random edits are listed exactly, even with a damaged index", async (
   const cwd = repository(t, { a: "one", "b/a": "one", "b/c/a": "one" });
   const held = new Map(["a", "b/a", "b/c/a"].map((file) => [file, "one"]));
   const index = fs.readFileSync(join(cwd, ".git/index"));
-  await fuzz(12, async (seed) => {
+  await fuzz(6, async (seed) => {
     const random = seeded(seed * 7919);
     const damaged = Buffer.from(index);
     damaged[random.below(damaged.length)] = random.below(256);

@@ -54,6 +54,24 @@ test("a person's edit to a file that confined commands cannot write does not fai
   assert.deepEqual(contentsOf(cwd), { "docs/a.md": "one", "src/a.js": "mine" });
 });
 
+test("with file tools alone, a revert keeps a person's edits inside the scope too", async (t) => {
+  const cwd = repository(t, { old: "one", theirs: "one" });
+  const answer = () => {
+    writeFiles(cwd, { theirs: "mine", "notes/new": "mine" });
+    return "Done.";
+  };
+  const calls = [
+    { write: join(cwd, "new/page"), content: "two\n" },
+    { tool: "move_file", input: { from: "old", to: "moved" } },
+  ];
+  const model = await claudeModel(t, [{ toolCalls: calls }, answer]);
+  const { result } = await runOn(model.binPath, { cwd, toolIntents: ["writeRepo"], patch: true, revert: "always" });
+  assert.deepEqual([result.changes.created, result.reverted], [["moved", "new/page", "notes/new"], true]);
+  assert.deepEqual(Object.keys(treeOf(cwd)).sort(), ["notes", "notes/new", "old", "theirs"]);
+  assert.equal(contentsOf(cwd).theirs, "mine");
+  assert.doesNotMatch(result.patch, /mine/);
+});
+
 test("the CI-fix example prints a patch that makes the check pass, and leaves the tree as it was", async (t) => {
   const example = join(projectRoot, "examples/ci-fix.mjs");
   assert.ok(fs.readFileSync(example, "utf8").split("\n").length < 60);

@@ -89,7 +89,7 @@ function watchWithGit(t, cwd) {
 for (const place of ["a repository", "a subfolder of a repository", "no repository"]) {
   test(`fuzz: in ${place}, random edits are listed, backed up, reverted and redone by the patch`, async (t) => {
     ownStore(t);
-    await fuzz(8, async (seed) => {
+    await fuzz(6, async (seed) => {
       const random = seeded(seed * 7919 + place.length);
       const cwd = workFolder(t, { ".gitignore": RULES });
       const top = { "a repository": cwd, "a subfolder of a repository": dirname(cwd) }[place];

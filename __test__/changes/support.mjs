@@ -6,7 +6,8 @@ import { git } from "../support/files.mjs";
 import { eventually, scratch } from "../support/index.mjs";
 
 export const NONE = { created: [], updated: [], deleted: [], outsideScope: [] };
-export const WRITE_REPO = ["readRepo", "writeRepo"];
+/** A run whose hooks could write anywhere in its scope, so that a test's own edits count as the run's. */
+export const WRITER = { toolIntents: ["readRepo", "writeRepo"], settingsMode: "user-project-local" };
 
 export function repository(t, files, ...initFlags) {
   const cwd = workFolder(t, files);
@@ -47,7 +48,7 @@ export function waitingCli(t) {
 export async function runWith(t, cwd, edit, options = {}) {
   const cli = waitingCli(t);
   let ended;
-  const run = runOn(cli.binPath, { cwd, toolIntents: WRITE_REPO, ...options }).then(({ result }) => (ended = result));
+  const run = runOn(cli.binPath, { cwd, ...WRITER, ...options }).then(({ result }) => (ended = result));
   await eventually(() => ended ?? cli.wasPrompted());
   assert.equal(ended, undefined);
   try {

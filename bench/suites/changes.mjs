@@ -11,8 +11,8 @@ import { elapsed, interleave } from "../support.mjs";
 
 const FILES_PER_FOLDER = 20;
 
-function repository(scope, count, files) {
-  const cwd = workFolder(scope, { ".gitignore": "node_modules/\ndist/\n*.log\n", ...files });
+async function repository(scope, count) {
+  const cwd = workFolder(scope, { ".gitignore": "node_modules/\ndist/\n*.log\n" });
   for (let file = 0; file < count; file += 1) {
     const folder = Math.floor(file / FILES_PER_FOLDER);
     writeFiles(cwd, { [`packages/p${folder % 50}/src/m${folder}/file${file}.js`]: `export default ${file};\n` });
@@ -21,22 +21,20 @@ function repository(scope, count, files) {
   // Packs the objects, as a clone does.
   git(cwd, "-c", "core.bigFileThreshold=1", "add", ".");
   git(cwd, "commit", "-qm", "First");
-  return cwd;
-}
-
-async function measure(scope, count, attributes) {
-  const cwd = repository(scope, count, attributes && { ".gitattributes": attributes });
-  const store = ownStore(scope);
   // Git reads every file again until its index is a second younger than they are.
   const built = Date.now();
   await eventually(() => Date.now() > built + 1100);
   git(cwd, "status");
+  return cwd;
+}
+
+async function measure(scope, cwd, what) {
+  const store = ownStore(scope);
   const answer = (cli) => {
     const prompted = process.hrtime.bigint();
     const fs = require("node:fs");
     fs.writeFileSync("page.md", "");
-    // The store holds the checkpoint's folder, and nothing in it.
-    const isEmpty = fs.readdirSync(cli.data, { recursive: true }).length === 1;
+    const isEmpty = !fs.readdirSync(cli.data, { recursive: true }).some((path) => /^checkpoint-.*\//.test(path));
     cli.result({ result: isEmpty ? String(prompted) : "" });
     process.exit(0);
   };
@@ -58,7 +56,7 @@ async function measure(scope, count, attributes) {
     after: () => after,
   });
   return ["before", "after"].map((end) => ({
-    work: `Checkpoint of ${count.toLocaleString("en")} files${attributes ? ` with \`${attributes}\`` : ""}, ${end} the turn`,
+    work: `Checkpoint of ${what}, ${end} the turn`,
     peer: "git status",
     unit: "ms",
     ours: times[end],
@@ -70,11 +68,11 @@ export default async function changesSuite() {
   const cleanUps = [];
   const scope = { after: (cleanUp) => cleanUps.push(cleanUp) };
   try {
-    return [
-      ...(await measure(scope, 5000)),
-      ...(await measure(scope, 50_000)),
-      ...(await measure(scope, 50_000, "* text=auto")),
-    ];
+    const small = await measure(scope, await repository(scope, 5000), "5,000 files");
+    const cwd = await repository(scope, 50_000);
+    const large = await measure(scope, cwd, "50,000 files");
+    writeFiles(cwd, { ".git/info/attributes": "* text=auto\n" });
+    return [...small, ...large, ...(await measure(scope, cwd, "50,000 files with `text=auto`"))];
   } finally {
     for (const cleanUp of cleanUps.reverse()) cleanUp();
   }

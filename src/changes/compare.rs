@@ -81,7 +81,6 @@ pub struct Diff<'a> {
 }
 
 impl<'a> Diff<'a> {
-    /// `could_write` says whether a command could have changed an absolute path outside the scope.
     pub(super) fn new(
         site: &'a Site,
         snapshot: &'a Snapshot,
@@ -102,21 +101,20 @@ impl<'a> Diff<'a> {
         listings.retain(|folder, _| !snapshot.skipped.contains(folder));
         diff.collect(listings);
 
-        let is_writable = |path: &Path| site.scope.contains(path) || could_write(&site.walk.root.join(path));
         diff.files.sort_unstable_by(|one, other| one.path.cmp(&other.path));
         for change in &mut diff.files {
-            change.is_by_run = is_writable(&change.path);
+            change.is_by_run = could_write(&change.path);
         }
 
         let sameness = parallel::map(&diff.files, |change| diff.has_same_content(change, stop));
         diff.files.iter_mut().zip(sameness).for_each(|(change, is_same)| change.has_same_content = is_same);
         diff.mark_ignored_outside_scope(stop)?;
 
-        // A folder outside the scope may have been made, or removed, on the way to a file inside it.
+        // A folder may also have been made, or removed, on the way to a file that the run could write.
         let files_by_run = diff.files.iter().filter(|change| change.is_by_run);
         let on_the_way: HashSet<_> = files_by_run.flat_map(|change| change.path.ancestors().skip(1)).collect();
         diff.folders.retain(|FolderChange { path, before, after, .. }| {
-            is_writable(path) || (before.is_some() != after.is_some() && on_the_way.contains(path.as_path()))
+            could_write(path) || (before.is_some() != after.is_some() && on_the_way.contains(path.as_path()))
         });
         diff.folders.sort_unstable_by(|one, other| one.path.cmp(&other.path));
         heed(stop)?;
@@ -265,9 +263,10 @@ impl<'a> Diff<'a> {
         self.counted().filter(|(change, _, is_in_scope)| change.is_by_run && !is_in_scope).count()
     }
 
-    /// The files that the run changed or deleted, and whose earlier content only the checkpoint has.
+    /// The files that were changed or deleted, in the scope or by the run, and whose earlier content only the checkpoint has.
     pub fn overwritten(&self) -> Vec<PathBuf> {
-        let changed = self.files.iter().filter(|change| change.is_by_run && !change.has_same_content);
+        let is_covered = |change: &Change| change.is_by_run || self.site.scope.contains(&change.path);
+        let changed = self.files.iter().filter(|change| !change.has_same_content && is_covered(change));
         let copied = changed.filter(|change| change.before.as_ref().is_some_and(|file| file.saved == Saved::Copy));
         let mut paths: Vec<_> = copied.map(|change| change.path.clone()).collect();
         for (path, folder) in self.snapshot.folders.iter().filter(|(path, _)| self.is_unknown(path)) {

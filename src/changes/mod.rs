@@ -90,7 +90,7 @@ impl Checkpoint {
         matches!(self.copies, Copies::Needed(_))
     }
 
-    /// After a turn. `could_write` says whether a command could have changed an absolute path outside the scope.
+    /// After a turn. `could_write` says whether the turn could have changed a path, relative to the work folder.
     pub fn compare(&self, could_write: &dyn Fn(&Path) -> bool, stop: Stop) -> io::Result<Diff<'_>> {
         let Copies::Needed(folder) = &self.copies else { return Err(io::Error::other("no checkpoint was taken")) };
         Diff::new(&self.site, &self.snapshot, folder, could_write, stop)

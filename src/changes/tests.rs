@@ -86,7 +86,7 @@ impl Fixture {
         let checkpoint = self.taken();
         self.sh(turn);
         assert_ne!(contents(), before);
-        let mut diff = checkpoint.compare(&|_| false, NEVER).unwrap();
+        let mut diff = checkpoint.compare(&|_| true, NEVER).unwrap();
         assert!(diff.revert(NEVER).is_complete, "{:?}", diff.warnings);
         assert_eq!(contents(), before);
     }
@@ -95,7 +95,7 @@ impl Fixture {
     fn patch(&self, turn: &str) -> String {
         let checkpoint = self.taken();
         self.sh(turn);
-        let mut diff = checkpoint.compare(&|_| false, NEVER).unwrap();
+        let mut diff = checkpoint.compare(&|_| true, NEVER).unwrap();
         let patch = diff.patch(NEVER).unwrap();
         assert!(diff.revert(NEVER).is_complete, "{:?}", diff.warnings);
         fs::write(self.home.path().join("patch"), &patch).unwrap();
@@ -162,7 +162,7 @@ fn a_later_turn_copies_only_what_has_changed() {
     let changed = |path: &Path| fs::metadata(path).map(|file| (file.ino(), file.ctime(), file.ctime_nsec())).unwrap();
     let first = changed(&copy("same"));
     fixture.sh("echo 2 > edited; rm -r swapped; touch swapped");
-    let overwritten = checkpoint.compare(&|_| false, NEVER).unwrap().overwritten();
+    let overwritten = checkpoint.compare(&|_| true, NEVER).unwrap().overwritten();
     let backup = checkpoint.back_up(&overwritten).unwrap().unwrap();
     checkpoint.take(NEVER).unwrap();
     assert_eq!(changed(&copy("same")), first);
@@ -178,7 +178,7 @@ fn a_file_past_the_limit_is_named_and_is_not_removed_when_it_has_moved() {
     let mut checkpoint = fixture.checkpoint("**", Reach::Scope);
     assert!(checkpoint.take(NEVER).unwrap()[0].to_string().starts_with("no backup is kept of \"huge\""));
     fixture.sh("mv huge moved");
-    assert!(!checkpoint.compare(&|_| false, NEVER).unwrap().revert(NEVER).is_complete);
+    assert!(!checkpoint.compare(&|_| true, NEVER).unwrap().revert(NEVER).is_complete);
     assert!(fixture.cwd.join("moved").exists());
 }
 
@@ -238,7 +238,7 @@ fn the_work_folder_itself_comes_back() {
     fixture.assert_reverts("rm -r a empty");
     let checkpoint = fixture.taken();
     fs::remove_dir_all(&fixture.cwd).unwrap();
-    assert!(checkpoint.compare(&|_| false, NEVER).unwrap().revert(NEVER).is_complete);
+    assert!(checkpoint.compare(&|_| true, NEVER).unwrap().revert(NEVER).is_complete);
     assert_eq!(fixture.sh("cat a"), "1\n");
 }
 
@@ -254,7 +254,7 @@ fn a_revert_removes_new_build_output_and_leaves_a_rebuilt_folder_whole() {
     let fixture = Fixture::new("printf 'dist\\nout\\ntarget' > .gitignore; mkdir dist out; touch dist/old out/old");
     let checkpoint = fixture.taken();
     fixture.sh("mkdir target; echo 1 | tee dist/old dist/new out/new target/new");
-    let reverted = checkpoint.compare(&|_| false, NEVER).unwrap().revert(NEVER);
+    let reverted = checkpoint.compare(&|_| true, NEVER).unwrap().revert(NEVER);
     assert_eq!((reverted.is_complete, reverted.discarded), (true, None));
     assert_eq!(fixture.sh("echo * */*"), "dist out dist/new dist/old out/old\n");
 }

@@ -60,9 +60,7 @@ fn finish(plan: &Plan, conversation: &mut Conversation, checkpoint: &mut Checkpo
     let earliest = Instant::now() + if may_revert { LEAST_TIME_TO_REVERT } else { LEAST_TIME_TO_COMPARE };
     let stop = || Instant::now() >= earliest && is_over();
 
-    // Without `shell`, every write was judged, so a change outside the scope is someone else's.
-    let could_write = |path: &Path| plan.policy.has(ToolIntent::Shell) && conversation.safeguards.could_write(path);
-    let overwritten = match checkpoint.compare(&could_write, &stop) {
+    let overwritten = match checkpoint.compare(&|path| could_have_written(plan, conversation, path), &stop) {
         Ok(mut diff) => {
             report(plan, conversation, &mut diff, &stop);
             diff.overwritten()
@@ -78,6 +76,20 @@ fn finish(plan: &Plan, conversation: &mut Conversation, checkpoint: &mut Checkpo
         conversation.warn(format!("backupDir is the whole checkpoint, as no backup could be made of it: {error}"));
         checkpoint.hand_over()
     });
+}
+
+/// Whether the turn could have changed `path`, which is relative to the work folder. If not, a person did.
+fn could_have_written(plan: &Plan, conversation: &Conversation, path: &Path) -> bool {
+    if !conversation.was_sent() {
+        return false;
+    }
+    let has_shell = plan.policy.has(ToolIntent::Shell);
+    // We know which files a file tool writes, but not what a command, a tool of the caller's or a user's hook does.
+    let has_other_writers = has_shell || plan.policy.has(ToolIntent::Mcp) || plan.trusts_settings();
+    let absolute = plan.policy.cwd().join(path);
+    (has_other_writers && plan.policy.scope().contains(path))
+        || absolute.ancestors().any(|written| conversation.turn.written.contains(written))
+        || (has_shell && conversation.safeguards.could_write(&absolute))
 }
 
 fn new_checkpoint(plan: &Plan, private_folder: Option<&Path>) -> Checkpoint {

@@ -1,9 +1,15 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { writeFiles } from "../support/files.mjs";
+import { scratch } from "../support/index.mjs";
+import { answerTo } from "./mcp-server.cjs";
 import { nativeCall, oneByOne, PNG, patchText, realCodex, sandboxed, TOOL_FORMS } from "./support.mjs";
 
 const SECRET = "made-up-4f9c2d7e81b3a605";
@@ -199,6 +205,42 @@ test("intents decide which tools exist, whatever the model", sandboxed, async (t
     );
   }
   assert.deepEqual(await offered({ model: "gpt-5.5", toolIntents: ["web"] }), ["web_search"]);
+});
+
+test("an MCP server over HTTP gets its headers, which are in no argument", async (t) => {
+  const seen = [];
+  const server = createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    seen.push(request.headers.authorization);
+    const answer = answerTo(await json(request));
+    if (answer === undefined) return response.writeHead(202).end();
+    response.writeHead(200, { "content-type": "application/json" }).end(answer);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const path = join(writeFiles(scratch(t), { "a.txt": "alpha" }), "a.txt");
+  const { run, heard, model } = await realCodex(t, oneByOne(showFile({ path })));
+  const remote = {
+    url: `http://127.0.0.1:${server.address().port}/mcp`,
+    headers: { authorization: `Bearer ${SECRET}` },
+  };
+  assert.equal((await run({ toolIntents: ["mcp"], mcpServers: { "my-files": remote } })).error, undefined);
+  assert.match(heard(), /alpha/);
+  assert.deepEqual([...new Set(seen)], [`Bearer ${SECRET}`]);
+  assert.ok(!model.launches()[0].args.join().includes(SECRET));
+});
+
+test("a slow reader still gets a message before the call that follows it", async (t) => {
+  const text = Array(3000).fill("word ".repeat(200));
+  const { open } = await realCodex(t, [{ text, toolCalls: [{ write: "a.txt", content: "x" }] }, {}]);
+  const session = await open({ model: "gpt-5.5", toolIntents: ["writeRepo"], onEvent: undefined });
+  t.after(() => session.close());
+  const types = [];
+  for await (const { type } of session.send("Go.")) {
+    if (type === "started") await sleep(1500);
+    if (type === "text" || type.startsWith("tool_")) types.push(type);
+  }
+  assert.deepEqual(types, ["text", "tool_use", "tool_result"]);
 });
 
 test("scripts that call no tool still count towards maxTurns", async (t) => {

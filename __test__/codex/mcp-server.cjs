@@ -17,7 +17,13 @@ const METHODS = {
   }),
 };
 
-createInterface({ input: process.stdin }).on("line", (line) => {
-  const { id, method, params } = JSON.parse(line);
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: METHODS[method]?.(params) ?? {} }));
-});
+/** Nothing for a notification. */
+exports.answerTo = ({ id, method, params }) =>
+  id === undefined ? undefined : JSON.stringify({ jsonrpc: "2.0", id, result: METHODS[method]?.(params) ?? {} });
+
+if (require.main === module) {
+  createInterface({ input: process.stdin }).on("line", (line) => {
+    const answer = exports.answerTo(JSON.parse(line));
+    if (answer !== undefined) console.log(answer);
+  });
+}

@@ -4,10 +4,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
-import { claudeBin, codexBin } from "../support/clis.mjs";
+import { claudeBin, codexBin, oldestCodexBin } from "../support/clis.mjs";
 import { eventually, executable, scratch } from "../support/index.mjs";
-
-const oldestCodexBin = codexBin.replace("rig/node_modules", "$&/codex-oldest/node_modules");
 
 const COMMAND_LINES = {
   claude: ["-p", "--output-format=stream-json", "--verbose", "--include-partial-messages", "--setting-sources="],

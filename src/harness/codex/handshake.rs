@@ -16,6 +16,7 @@ use crate::harness::cli;
 use crate::harness::conversation::Conversation;
 use crate::harness::options::ProviderName;
 use crate::harness::plan::Plan;
+use crate::harness::progress_line::one_line;
 use crate::text::shortened;
 
 /// Under this policy Codex asks before every command and patch.
@@ -225,7 +226,8 @@ impl<'plan> Handshake<'plan> {
         Ok(())
     }
 
-    /// Finds what this run asks for and the thread has not got. In doubt, the instructions are sent again.
+    /// Finds what the thread has used, and what this run asks for that it has not got.
+    /// In doubt, the instructions are sent again.
     fn compare_with_transcript(&mut self, thread: &ThreadInfo, conversation: &mut Conversation) {
         let transcript = thread.transcript();
         self.thread.earlier_tokens = self.thread.earlier_tokens.or_else(|| transcript.as_ref()?.total_tokens());
@@ -251,7 +253,7 @@ fn opens_a_copy(plan: &Plan) -> bool {
 }
 
 fn could_not_start(cause: &str) -> String {
-    format!("codex could not open the session: {}", crate::harness::progress_line::one_line(cause))
+    format!("codex could not open the session: {}", one_line(cause))
 }
 
 /// Why no message may be sent.

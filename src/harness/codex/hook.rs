@@ -95,6 +95,8 @@ impl WaitingHook {
 /// The host's end of the relay. It listens until it is dropped.
 pub struct HookChannel {
     questions: Receiver<(Vec<u8>, UnixStream)>,
+    /// How many more hooks Codex has announced than have been given out.
+    announced: usize,
     /// The listening thread ends when this closes.
     _lifeline: UnixStream,
 }
@@ -106,11 +108,21 @@ impl HookChannel {
         let (sender, questions) = mpsc::channel();
         // Should the thread fail, the socket closes, and Codex reports the hook's failure.
         detach(move || drop(serve(&listener, &far_end, &sender, &waker)))?;
-        Ok(Self { questions, _lifeline: lifeline })
+        Ok(Self { questions, announced: 0, _lifeline: lifeline })
     }
 
-    pub fn next(&self) -> Option<(serde_json::Result<HookEvent>, WaitingHook)> {
+    /// Codex has said on stdout that one of our hooks has started.
+    pub fn announce(&mut self) {
+        self.announced += 1;
+    }
+
+    /// A question can overtake stdout. It waits for its announcement, so that what led to it is known first.
+    pub fn next(&mut self) -> Option<(serde_json::Result<HookEvent>, WaitingHook)> {
+        if self.announced == 0 {
+            return None;
+        }
         let (question, stream) = self.questions.try_recv().ok()?;
+        self.announced -= 1;
         Some((serde_json::from_slice(&question), WaitingHook(stream)))
     }
 }

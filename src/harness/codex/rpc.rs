@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::handshake::Step;
-use super::hook::WaitingHook;
 use super::protocol::{Outgoing, Request, RequestId, Response};
 use crate::harness::conversation::Conversation;
 
@@ -15,8 +14,6 @@ pub enum Purpose {
     Interrupt,
     ListCommands,
     EndCommand,
-    /// Once the response is here, so is all that Codex wrote before this hook ran.
-    CatchUp(WaitingHook),
 }
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::calls::Calls;
 use super::databases;
 use super::handshake::{Handshake, Thread};
-use super::hook::{HookChannel, HookEvent};
+use super::hook::{HookChannel, HookEvent, WaitingHook};
 use super::meter::Meter;
 use super::protocol::*;
 use super::rpc::{Purpose, Rpc};
@@ -84,11 +84,32 @@ impl<'plan> AppServer<'plan> {
                 self.end_commands(listed.map(|page| page.data).unwrap_or_default(), conversation);
             }
             (Some(Purpose::EndCommand), _) if !self.rpc.is_ending_commands() => self.end_turn(conversation),
-            (Some(Purpose::CatchUp(hook)), _) => match &mut self.turn {
-                Some(turn) => turn.before_request(hook, conversation),
-                None => hook.pass(),
-            },
             _ => {}
+        }
+    }
+
+    fn answer_hooks(&mut self, conversation: &mut Conversation) {
+        while let Some((event, hook)) = self.hooks.next() {
+            match event {
+                Ok(event) => self.answer_hook(event, hook, conversation),
+                Err(_) => hook.deny("This call could not be read. Try a smaller or simpler one."),
+            }
+        }
+    }
+
+    fn answer_hook(&mut self, event: HookEvent, hook: WaitingHook, conversation: &mut Conversation) {
+        match (event, self.turn.as_mut().filter(|turn| turn.id.is_some())) {
+            (HookEvent::PreToolUse(tool_use), Some(turn)) => {
+                turn.tool_called(conversation);
+                self.before_tool(tool_use, hook, conversation);
+            }
+            // A script of the model's may outlive its turn.
+            (HookEvent::PreToolUse(_), None) => hook.deny("The turn is over."),
+            (HookEvent::PostToolUse { tool_response }, _) => {
+                tool_calls::filter_output(tool_response, hook, conversation)
+            }
+            (HookEvent::PreModelRequest {}, Some(turn)) => turn.before_request(hook, conversation),
+            (HookEvent::PreModelRequest {}, None) => hook.pass(),
         }
     }
 
@@ -125,7 +146,11 @@ impl<'plan> AppServer<'plan> {
             (Notification::RateLimits(update), _) => self.meter.read(update.rate_limits, conversation),
             (Notification::Rerouted(rerouted), Some(turn)) => turn.model = rerouted.to_model,
             (Notification::Error(report), Some(turn)) if report.will_retry => turn.retry(&report.error, conversation),
-            (Notification::HookCompleted(completed), _) => tool_calls::check_hook(&completed.run, conversation),
+            (Notification::HookStarted(change), _) if change.run.source == HookSource::SessionFlags => {
+                self.hooks.announce();
+                self.answer_hooks(conversation);
+            }
+            (Notification::HookCompleted(change), _) => tool_calls::check_hook(&change.run, conversation),
             (Notification::Warning(warning), _) => self.warning(warning.message, conversation),
             _ => {}
         }
@@ -290,25 +315,15 @@ impl Adapter for AppServer<'_> {
     }
 
     fn poll(&mut self, _now: Instant, conversation: &mut Conversation) -> Option<Instant> {
-        while let Some((event, hook)) = self.hooks.next() {
-            match event {
-                Ok(HookEvent::PreToolUse(tool_use)) => self.before_tool(tool_use, hook, conversation),
-                Ok(HookEvent::PostToolUse { tool_response }) => {
-                    tool_calls::filter_output(tool_response, hook, conversation)
-                }
-                Ok(HookEvent::PreModelRequest {}) => {
-                    self.rpc.request(Request::ListThreads {}, Purpose::CatchUp(hook), conversation);
-                }
-                Err(_) => hook.deny("This call could not be read. Try a smaller or simpler one."),
-            }
-        }
+        self.answer_hooks(conversation);
         None
     }
 
     fn exited(&mut self, stderr: &str, conversation: &mut Conversation) {
-        if self.thread.id.is_empty() {
-            databases::forget();
+        if !self.thread.id.is_empty() {
+            return;
         }
+        databases::forget();
         if ["unrecognized subcommand", "unexpected argument"].iter().any(|words| stderr.contains(words)) {
             conversation.fail_session(FailureKind::Cli, cli::too_old(ProviderName::Codex, "has no app-server"));
         }

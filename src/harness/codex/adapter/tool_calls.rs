@@ -22,9 +22,6 @@ const NO_PATCH: &str =
 impl AppServer<'_> {
     pub(super) fn before_tool(&mut self, tool_use: ToolUse, hook: WaitingHook, conversation: &mut Conversation) {
         self.is_hook_working = true;
-        if let Some(turn) = &mut self.turn {
-            turn.tool_called(conversation);
-        }
         let is_judged = tool_use.parent_tool_use_id.as_ref().is_some_and(|parent| self.calls.is_allowed_patch(parent));
         if self.tools.needs_no_verdict(&tool_use.tool_name) || is_judged && tool_use.tool_name == "apply_patch" {
             return hook.pass();

@@ -117,7 +117,8 @@ pub enum Notification {
     ItemCompleted(ItemChange),
     TextDelta(Delta),
     ThinkingDelta(Delta),
-    HookCompleted(HookCompleted),
+    HookStarted(HookChange),
+    HookCompleted(HookChange),
     Usage(UsageUpdate),
     RateLimits(RateLimitsUpdate),
     Rerouted(Rerouted),
@@ -135,6 +136,7 @@ impl Notification {
             "item/completed" => Self::ItemCompleted(from_str(params)?),
             "item/agentMessage/delta" => Self::TextDelta(from_str(params)?),
             "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => Self::ThinkingDelta(from_str(params)?),
+            "hook/started" => Self::HookStarted(from_str(params)?),
             "hook/completed" => Self::HookCompleted(from_str(params)?),
             "thread/tokenUsage/updated" => Self::Usage(from_str(params)?),
             "account/rateLimits/updated" => Self::RateLimits(from_str(params)?),
@@ -251,7 +253,7 @@ pub struct Delta {
 }
 
 #[derive(Deserialize)]
-pub struct HookCompleted {
+pub struct HookChange {
     pub run: HookRun,
 }
 

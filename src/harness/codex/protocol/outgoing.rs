@@ -7,7 +7,6 @@ use super::RequestId;
 
 /// We do nothing with these, and some are large.
 const UNWANTED_NOTIFICATIONS: &[&str] = &[
-    "hook/started",
     "item/commandExecution/outputDelta",
     "item/fileChange/outputDelta",
     "serverRequest/resolved",
@@ -66,8 +65,6 @@ pub enum Request<'a> {
     ListHooks { cwds: [&'a str; 1] },
     #[serde(rename = "mcpServerStatus/list")]
     ListMcpServers { thread_id: &'a str, detail: &'static str },
-    #[serde(rename = "thread/loaded/list")]
-    ListThreads {},
     #[serde(rename = "thread/read")]
     ReadThread { thread_id: &'a str },
     #[serde(rename = "thread/start")]

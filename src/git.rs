@@ -137,8 +137,10 @@ impl Git {
     }
 
     fn run(&self, folder: &Path, args: &[&str], input: &[u8], good: &[Exit], stop: Stop) -> io::Result<Vec<u8>> {
-        // A file monitor is a program that the repository's config names.
-        let all_args = ["-c", "core.fsmonitor=false"].iter().chain(args);
+        // A file monitor is a program that the repository's config names. Without the second setting, git 2.47 expands
+        // a sparse index if a folder outside it exists, and that writes objects.
+        let settings = ["-c", "core.fsmonitor=false", "-c", "sparse.expectFilesOutsideOfPatterns=true"];
+        let all_args = settings.iter().chain(args);
         let command = Command {
             program: self.program.clone(),
             args: all_args.map(|&arg| arg.to_owned()).collect(),

@@ -166,6 +166,15 @@ test("a person's change outside the scope is kept, warned of, and left out of th
   assert.doesNotMatch(result.patch, /src/);
 });
 
+test("a patch is not filtered for secrets, and a warning says that it holds one", async (t) => {
+  ownStore(t);
+  const secret = "made-up-4f9c2e7b1a8d3056";
+  const cwd = writeFiles(repository(t, { ".gitignore": ".env\n" }), { ".env": `API_TOKEN=${secret}\n` });
+  const { patch, warnings } = await runWith(t, cwd, () => writeFiles(cwd, { "a.js": `${secret}\n` }), { patch: true });
+  assert.ok(patch.includes(`\n+${secret}\n`));
+  assert.match(warnings.join(), /the patch adds what looks like a secret/);
+});
+
 test("with no git, every file is copied and reverted, and a patch is refused before the prompt", async (t) => {
   ownStore(t);
   const [cwd, config] = [workInProgress(t), { env: { PATH: scratch(t) } }];

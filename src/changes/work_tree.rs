@@ -129,10 +129,13 @@ impl WorkTree {
         };
         let (git, folder) = self.locate(git);
         let staged = ["diff-index", "--cached", "--relative", "--ignore-submodules", "--name-only", "-z", "HEAD", "--"];
-        let (staged, entries) = parallel::join(
-            || git.output(&folder, &staged, b"", stop),
-            || git.output(&folder, &["ls-files", "--stage", "--debug", "-z"], b"", stop),
-        );
+        let mut list = vec!["ls-files", "--stage", "--debug", "-z"];
+        if repository.git_folder.join("info/sparse-checkout").exists() {
+            // Expanding a sparse index writes objects. The flag is new in git 2.35.
+            list.push("--sparse");
+        }
+        let (staged, entries) =
+            parallel::join(|| git.output(&folder, &staged, b"", stop), || git.output(&folder, &list, b"", stop));
         heed(stop)?;
         // With no commit, or none that can be read, git has nothing to give back.
         let staged: Option<HashSet<_>> = staged.as_deref().ok().map(|output| fields(output).collect());

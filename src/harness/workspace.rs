@@ -132,7 +132,10 @@ fn report(plan: &Plan, conversation: &mut Conversation, diff: &mut Diff, stop: S
 
     if plan.options.patch == Some(true) {
         match diff.patch(stop) {
-            Ok(patch) => conversation.turn.result.patch = Some(patch),
+            Ok(patch) => {
+                warn_of_secrets(conversation, &patch);
+                conversation.turn.result.patch = Some(patch);
+            }
             Err(error) => {
                 let message = format!("no patch could be made: {error}");
                 if !conversation.turn.result.success {
@@ -148,6 +151,14 @@ fn report(plan: &Plan, conversation: &mut Conversation, diff: &mut Diff, stop: S
         (result.reverted, result.discarded_dir) = (Some(reverted.is_complete), reverted.discarded);
     }
     diff.warnings.iter().for_each(|warning| conversation.warn(warning.to_string()));
+}
+
+/// A patch is often published, and with a placeholder in it, it would no longer be what the turn did.
+fn warn_of_secrets(conversation: &mut Conversation, patch: &str) {
+    let added: String = patch.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect();
+    if conversation.safeguards.redact(&added) != added {
+        conversation.warn("the patch adds what looks like a secret value: read it before you publish it");
+    }
 }
 
 /// For a turn that could not write, or that ended before its checkpoint and so before its prompt.

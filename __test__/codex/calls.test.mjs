@@ -6,15 +6,22 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { writeFiles } from "../support/files.mjs";
 import { scratch } from "../support/index.mjs";
 import { answerTo } from "./mcp-server.cjs";
-import { nativeCall, oneByOne, PNG, patchText, realCodex, sandboxed, TOOL_FORMS } from "./support.mjs";
+import {
+  MCP_SERVER,
+  nativeCall,
+  oneByOne,
+  PNG,
+  patchText,
+  realCodex,
+  sandboxed,
+  showFile,
+  TOOL_FORMS,
+} from "./support.mjs";
 
 const SECRET = "made-up-4f9c2d7e81b3a605";
-const MCP_SERVER = { command: process.execPath, args: [fileURLToPath(new URL("mcp-server.cjs", import.meta.url))] };
-const showFile = (input) => ({ server: "my-files", tool: "show-file", input });
 
 for (const [form, model] of Object.entries(TOOL_FORMS)) {
   const patch = (...lines) => nativeCall(model, "apply_patch", patchText(...lines));

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { codexBin } from "../support/clis.mjs";
@@ -64,6 +65,12 @@ export function nativeCall(model, name, input) {
   if (model !== undefined) return { name, input };
   return { name: "exec", input: `text(await tools.${name}(${JSON.stringify(input)}))` };
 }
+
+export const MCP_SERVER = {
+  command: process.execPath,
+  args: [fileURLToPath(new URL("mcp-server.cjs", import.meta.url))],
+};
+export const showFile = (input) => ({ server: "my-files", tool: "show-file", input });
 
 export function setEnv(t, variables) {
   const before = process.env;

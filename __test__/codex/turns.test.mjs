@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { AgentInvalidArgumentError, createHarness, SUBAGENT_ROLES } from "@titan-design/agent-dispatch/harness";
 import { oldestCodexBin } from "../support/clis.mjs";
 import { eventually, scratch } from "../support/index.mjs";
-import { oneByOne, PNG, realCodex, sandboxed, TOOL_FORMS } from "./support.mjs";
+import { MCP_SERVER, oneByOne, PNG, realCodex, sandboxed, showFile, TOOL_FORMS } from "./support.mjs";
 
 const inAnHour = (hours) => new Date((Math.floor(Date.now() / 1000) + hours * 3600) * 1000);
 
@@ -206,25 +206,32 @@ for (const [form, model] of Object.entries(TOOL_FORMS)) {
   test(`the oldest Codex holds a session, with tools ${form}`, sandboxed, async (t) => {
     const calls = [
       { run: "echo ran" },
-      { write: "a.txt", content: "a" },
+      { write: "a.txt", content: "alpha" },
       { write: "../out.txt", content: "x" },
       { tool: "find" },
+      showFile({ path: "a.txt" }),
     ];
     const codex = await realCodex(t, [...oneByOne(...calls), "resumed", { toolCalls: [calls[0]] }], {
       binPath: oldestCodexBin,
     });
     const tools = [{ name: "find", description: "Finds.", inputSchema: { type: "object" }, handler: () => "found" }];
-    const options = { model, toolIntents: ["writeRepo", "shell", "mcp"], tools, persistSession: true };
+    const options = {
+      model,
+      toolIntents: ["writeRepo", "shell", "mcp"],
+      tools,
+      mcpServers: { "my-files": MCP_SERVER },
+      persistSession: true,
+    };
     const prompt = { userPrompt: "Go.", attachments: [{ data: PNG, mediaType: "image/png" }] };
     const first = await codex.run({ ...options, prompt });
 
     assert.deepEqual(
       [first.result, first.turns, first.permissionDenials.length, first.warnings],
-      ["done", 5, 1, undefined],
+      ["done", 6, 1, undefined],
       first.error,
     );
-    assert.match(codex.heard(), /^ran$[\s\S]*found/m);
-    assert.equal(readFileSync(join(codex.cwd, "a.txt"), "utf8"), "a\n");
+    assert.match(codex.heard(), /^ran$[\s\S]*found[\s\S]*alpha/m);
+    assert.equal(readFileSync(join(codex.cwd, "a.txt"), "utf8"), "alpha\n");
     assert.deepEqual(codex.model.requests[0].attachments, ["image/png"]);
     const again = await codex.run({ ...options, resume: first.sessionId });
     assert.deepEqual([again.result, again.usage.outputTokens], ["resumed", 10]);

@@ -175,6 +175,12 @@ impl Policy {
         self
     }
 
+    /// Adds real paths that may be read, such as the long output that a CLI saved.
+    pub fn with_read_paths(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.read_paths.extend(paths);
+        self
+    }
+
     /// For a run whose commands cannot see secret files.
     pub fn with_hidden_secrets(mut self) -> Self {
         self.hides_secrets = true;

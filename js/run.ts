@@ -17,7 +17,7 @@ export {
   AgentTimeoutError,
   type FailureKind,
 } from "./generated/errors.js";
-export type { AgentRunOptions, AgentUsage, PermissionDenial } from "./generated/harness.js";
+export type { AgentRunOptions, AgentUsage, PermissionDenial, Reading } from "./generated/harness.js";
 export type {
   Attachment,
   HarnessEvent,

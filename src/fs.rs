@@ -56,6 +56,16 @@ pub fn read_text(path: &Path, limit_mib: u64) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&read_capped(path, limit_mib)?).0.into_owned())
 }
 
+/// As [`read_text`], for text that must reach a model as it was written. Another encoding is refused.
+pub fn read_exact_text(path: &Path, limit_mib: u64) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(&read_capped(path, limit_mib)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => {
+            Err(io::Error::new(ErrorKind::InvalidData, "it is neither UTF-8 nor UTF-16 with a byte order mark"))
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;

@@ -72,6 +72,26 @@ test("privacy switches and client certificates reach the CLI", async (t) => {
   );
 });
 
+test("the CLI's login reaches neither commands nor MCP servers, on a cloud provider too", async (t) => {
+  const cli = standIn(t, async (cli) => {
+    const input = { tool_name: "Bash", tool_use_id: "1", tool_input: { command: "compgen -e" } };
+    const { command } = (await cli.ask({ subtype: "hook_callback", input })).response.hookSpecificOutput.updatedInput;
+    const names = require("node:child_process").execFileSync(process.env.CLAUDE_CODE_SHELL, ["-c", command]);
+    const config = process.argv.find((arg) => arg.startsWith("--mcp-config=")).slice(13);
+    cli.save("seen", { names: `${names}`.split("\n"), server: require(config).mcpServers.wiki.env });
+    cli.result();
+  });
+  const env = { CLAUDE_CODE_USE_BEDROCK: "1", AWS_SECRET_ACCESS_KEY: "made-up-1", BUILD_MODE: "quick" };
+  const options = { toolIntents: ["shell", "mcp"], mcpServers: { wiki: { command: "true" } } };
+  await runOn(cli.binPath, { cwd: workFolder(t), config: { apiKey: "made-up-2", env }, ...options });
+  const { names, server } = cli.read("seen");
+  assert.deepEqual(
+    names.filter((name) => /KEY|BUILD_MODE/.test(name)),
+    ["BUILD_MODE"],
+  );
+  assert.deepEqual(server, { AWS_SECRET_ACCESS_KEY: "", ANTHROPIC_API_KEY: "" });
+});
+
 test("a start-up failure keeps its cause", async (t) => {
   const line = {
     type: "result",

@@ -1,14 +1,12 @@
 // What a run does to the process that hosts it. Each test has a Node process of its own.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { Worker } from "node:worker_threads";
-import { eventually, executable, isRunning, pidFrom, projectRoot, scratch } from "../support/index.mjs";
+import { eventually, executable, isRunning, pidFrom, scratch } from "../support/index.mjs";
 import { call, claudeModel, host, setEnv, standIn, workFolder } from "./support.mjs";
 
 const task = (t, more) => ({ cwd: workFolder(t), prompt: { userPrompt: "Go." }, toolIntents: [], ...more });

@@ -82,14 +82,14 @@ test("a folder of one's own replaces the modules, however its files were saved",
 
 test("a module that cannot be used is named, with the cause", (t) => {
   const dir = modules(t, {
-    "operations/build": Buffer.from("\ufeffwide", "utf16le"),
+    "operations/build": Buffer.from("café", "latin1"),
     "operations/absorb": "x".repeat(2 ** 20 + 1),
   });
   refused({ operation: "garden", dir }, /operations\/garden\.md: No such file/);
   refused({ operation: "build", dir }, /operations\/build\.md: .*UTF-8/);
   refused({ operation: "absorb", source: { kind: "pr" }, dir }, /absorb\.md: it is larger than 1 MiB/);
   execFileSync("mkfifo", [join(dir, "operations/garden.md")]);
-  refused({ operation: "garden", dir }, /garden\.md: it is not a file/);
+  refused({ operation: "garden", dir }, /garden\.md: it is not a regular file/);
 });
 
 test("bad options are refused by name", () => {

@@ -228,7 +228,7 @@ export class Connection {
       open.turn.push(done, 0);
       this.#callbacks.emit(done);
     }
-    open.turn.report = report;
+    open.turn.report = report && reviveDates(report);
     open.turn.end(error === undefined ? (result as HarnessRunResult) : reviveDates(errorFrom(JSON.stringify(error))));
   }
 }

@@ -28,7 +28,10 @@ export type OutputOf<S> = S extends StandardJsonSchema<infer Output> ? Output : 
 /** What a run or a turn came to. Once `success` is known to be true, `output` has the type of `outputSchema`. */
 export type HarnessRunResult<Output = unknown> = HarnessReport & (Succeeded<Output> | Failed<Output>);
 
-type Succeeded<Output> = { /** The turn did not fail. */ success: true } & (unknown extends Output
+type Succeeded<Output> = {
+  /** The turn did not fail. */
+  success: true;
+} & (unknown extends Output
   ? { /** The structured answer, if there was an `outputSchema`. */ output?: Output }
   : { /** The structured answer, checked against `outputSchema`. */ output: Output });
 
@@ -46,12 +49,22 @@ interface Failed<Output> {
 /** An image or a PDF: a file, or its bytes. The types are PNG, JPEG, GIF and WebP, and PDF where the provider takes it. */
 export type Attachment =
   | { /** A relative path starts at this process's working folder. */ path: string }
-  | { /** The file's bytes. */ data: Uint8Array /** Such as `image/png`. */; mediaType: string };
+  | {
+      /** The file's bytes. */
+      data: Uint8Array;
+      /** Such as `image/png`. */
+      mediaType: string;
+    };
 
 /** What you say to the agent. The text is plain: a leading `/` or an `@path` does nothing. */
 export type UserMessage =
   | string
-  | { /** The words. */ text: string /** What goes with them. */; attachments?: readonly Attachment[] | undefined };
+  | {
+      /** The words. */
+      text: string;
+      /** What goes with them. */
+      attachments?: readonly Attachment[] | undefined;
+    };
 
 /** The options of one turn. */
 export interface TurnOptions {
@@ -108,7 +121,14 @@ export interface ToolRequest {
 }
 
 /** A verdict, or leave to run the call with another `input`, which the policy judges first. */
-export type Approval = Verdict | { allow: true /** Runs in place of the model's. */; input: Record<string, unknown> };
+export type Approval =
+  | Verdict
+  | {
+      /** The call may run. */
+      allow: true;
+      /** Runs in place of the model's. */
+      input: Record<string, unknown>;
+    };
 
 /** Has the last word on a tool call. A denial's `reason` is shown to the model. */
 export type CanUseTool = (

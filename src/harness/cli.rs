@@ -51,6 +51,12 @@ const PASSED_TO_COMMANDS: &[&str] = &[
     "XDG_CONFIG_HOME",
 ];
 
+/// Variables that are the CLI's own login when the switch beside them is set, and otherwise are for commands.
+const CLOUD_CREDENTIALS: [(&str, &[&str]); 2] = [
+    ("CLAUDE_CODE_USE_BEDROCK", &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]),
+    ("CLAUDE_CODE_USE_VERTEX", &["GOOGLE_APPLICATION_CREDENTIALS"]),
+];
+
 /// What JavaScript knows about the calling process.
 #[derive(Clone, Deserialize)]
 pub struct Host {
@@ -208,9 +214,14 @@ impl Cli {
         toolchains.chain(own).map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
-    /// The values that log the CLI in.
+    /// The variables that log the CLI in.
+    pub fn credential_names(&self) -> impl Iterator<Item = &String> {
+        self.env.keys().filter(|name| self.is_credential(name))
+    }
+
+    /// Their values.
     pub fn credentials(&self) -> impl Iterator<Item = &String> {
-        self.env.iter().filter(|(name, _)| self.is_credential(name)).map(|(_, value)| value)
+        self.credential_names().map(|name| &self.env[name])
     }
 
     fn is_credential(&self, name: &str) -> bool {
@@ -218,6 +229,7 @@ impl Cli {
         name == provider.api_key_variable
             || provider.login_variables.contains(&name)
             || provider.other_credential_variables.contains(&name)
+            || CLOUD_CREDENTIALS.iter().any(|(switch, names)| self.env.contains_key(*switch) && names.contains(&name))
     }
 }
 

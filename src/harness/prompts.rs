@@ -69,7 +69,7 @@ pub fn assemble(options: &AssemblePromptOptions, shipped: &Path, host_cwd: &Path
 }
 
 fn read_module(path: &Path) -> io::Result<String> {
-    Ok(crate::text::trim(&crate::fs::read_text(path, MAX_MODULE_MIB)?).replace("\r\n", "\n"))
+    Ok(crate::text::trim(&crate::fs::read_exact_text(path, MAX_MODULE_MIB)?).replace("\r\n", "\n"))
 }
 
 fn task(options: &AssemblePromptOptions) -> String {

@@ -12,7 +12,7 @@ use super::invalid;
 use super::message::GivenAttachment;
 use super::options::{HarnessConfig, InJavaScript, Limits, Prompt, ProviderName, RunOptions};
 use super::plan::{Entry, Plan};
-use super::result::{PermissionDenial, RunResult};
+use super::result::{PermissionDenial, Reading, RunResult};
 use super::schema::Schema;
 use crate::error::{Class, FailureKind, Result};
 use crate::policy::ToolIntent;
@@ -108,7 +108,7 @@ impl AgentRunOptions {
 
 /// What a read-only run reports beside its answer.
 #[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase")]
 pub struct AgentRunReport {
     /// The CLI's estimate. Under a subscription it is not what you pay.
@@ -121,6 +121,12 @@ pub struct AgentRunReport {
     session_id: String,
     /// Every refused call, also those to tools that were not offered.
     permission_denials: Vec<PermissionDenial>,
+    /// What did not stop the run, but that you should know. Absent when there was nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warnings: Option<Vec<String>>,
+    /// The last live reading of the subscription, for `admit`. An API key gives none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reading: Option<Reading>,
     /// The CLI's own result line, for debugging. Its shape is not ours to promise.
     #[cfg_attr(test, ts(type = "unknown"))]
     raw: Value,
@@ -135,6 +141,8 @@ pub fn report(result: &RunResult, plan: &Plan) -> Result<AgentRunReport> {
             models: result.models.clone(),
             session_id: result.session_id.clone().unwrap_or_default(),
             permission_denials: result.permission_denials.clone(),
+            warnings: (!result.warnings.is_empty()).then(|| result.warnings.clone()),
+            reading: result.reading,
             raw: result.raw.clone(),
         });
     };

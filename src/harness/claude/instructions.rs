@@ -39,6 +39,10 @@ pub fn read(plan: &Plan, conversation: &mut Conversation) -> Vec<String> {
     while let Some(path) = unread.pop() {
         match read_file(&path, &policy, &files) {
             Ok(Some((real, text))) => {
+                if text.contains(char::REPLACEMENT_CHARACTER) {
+                    conversation
+                        .warn(format!("some of {} is not UTF-8, and reaches the model garbled", path.display()));
+                }
                 let folder = path.parent().unwrap_or(&path);
                 unread.extend(imports(&text).into_iter().rev().map(|import| folder.join(import)));
                 files.insert(real, text);

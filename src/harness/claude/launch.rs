@@ -149,7 +149,7 @@ fn write_server_config(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option
     let Some(servers) = plan.options.mcp_servers.as_ref().filter(|servers| !servers.is_empty()) else {
         return Ok(None);
     };
-    let servers: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), server_config(server))).collect();
+    let servers: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), server_config(server, plan))).collect();
     let folder = plan.cli.private_folder()?;
     let path = folder.path().join("mcp-config.json");
     fs::write(&path, json!({ "mcpServers": servers }).to_string())?;
@@ -157,13 +157,16 @@ fn write_server_config(plan: &Plan, args: &mut Vec<String>) -> io::Result<Option
     Ok(Some(folder))
 }
 
-fn server_config(server: &McpServer) -> Value {
+fn server_config(server: &McpServer, plan: &Plan) -> Value {
+    // A program inherits the CLI's environment, so its login is blanked, unless the caller names it for this server.
+    let blanked = plan.cli.credential_names().map(|name| (name.clone(), String::new()));
+    let env: IndexMap<_, _> = blanked.chain(server.env.clone().unwrap_or_default()).collect();
     let default = if server.command.is_some() { McpTransport::Stdio } else { McpTransport::Http };
     without_nulls(json!({
         "type": server.transport.unwrap_or(default),
         "command": server.command,
         "args": server.args,
-        "env": server.env,
+        "env": server.command.is_some().then_some(env),
         "url": server.url,
         "headers": server.headers,
     }))

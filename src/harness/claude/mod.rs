@@ -35,6 +35,7 @@ pub static PROVIDER: Provider = Provider {
     other_credential_variables: &[
         "ANTHROPIC_AUTH_TOKEN",
         "ANTHROPIC_AWS_API_KEY",
+        "ANTHROPIC_CUSTOM_HEADERS",
         "ANTHROPIC_FOUNDRY_API_KEY",
         "ANTHROPIC_IDENTITY_TOKEN",
         "AWS_BEARER_TOKEN_BEDROCK",

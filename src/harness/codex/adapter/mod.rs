@@ -137,7 +137,8 @@ impl<'plan> AppServer<'plan> {
             (Notification::TextDelta(delta), Some(turn)) => turn.delta(DeltaKind::Text, delta, conversation),
             (Notification::ThinkingDelta(delta), Some(turn)) => turn.delta(DeltaKind::Thinking, delta, conversation),
             (Notification::Usage(update), Some(turn)) if turn.id.as_ref() == Some(&update.turn_id) => {
-                if self.meter.count(&update.token_usage, &turn.model, conversation) && !turn.is_compacting {
+                let is_new = self.meter.count(&update.token_usage, &turn.model, conversation);
+                if is_new && !turn.is_compacting {
                     self.calls.response_ended(conversation);
                     turn.response_ended(conversation);
                 }

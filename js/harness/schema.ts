@@ -15,8 +15,6 @@ function standardOf(schema: unknown): Standard | undefined {
   return $schema === undefined ? standard : undefined;
 }
 
-export { messageOf };
-
 /** No schema that Rust takes has this many parts. */
 const MAX_PARTS = 2 << 20;
 const MAX_CHARACTERS = 8 << 20;

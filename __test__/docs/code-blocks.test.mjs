@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { execFile, execFileSync } from "node:child_process";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import { checkLimits, limitsSchema, parseLimits } from "@titan-design/agent-dispatch/limits";
+import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { consumerProject, manifest } from "../consumers/project.mjs";
+import { workFolder } from "../harness/support.mjs";
 import { claudeBin } from "../support/clis.mjs";
 import { projectRoot } from "../support/index.mjs";
 import { PAGES } from "./pages.mjs";
@@ -16,7 +19,7 @@ const project = consumerProject();
 test("every block is closed, and in a language that is checked here", () => {
   for (const { path, prose } of PAGES) assert.doesNotMatch(prose, /^\s*(```|~~~)/m, path);
   for (const { place, language, mark = "" } of blocks) {
-    assert.match(`${language} ${mark}`.trim(), /^((ts|js)( run)?|json|sh|text)$/, place);
+    assert.match(`${language} ${mark}`.trim(), /^((ts|js)( run| scripted)?|json|sh|text)$/, place);
   }
 });
 
@@ -28,6 +31,19 @@ test("every ts and js block compiles strictly, on its own", () => {
 
 for (const { place } of blocks.filter(({ mark }) => mark === "run")) {
   test(`${place} runs`, () => void project.node([`out/${place}.mjs`], { CLAUDE_BIN: claudeBin }));
+}
+
+// These start the `claude` on their PATH, which here is the pinned one behind a scripted model.
+for (const { place } of blocks.filter(({ mark }) => mark === "scripted")) {
+  test(`${place} gets its prompt to the model`, async (t) => {
+    const model = await scriptedModel("Done.", { binPath: claudeBin });
+    t.after(model.close);
+    const home = workFolder(t);
+    symlinkSync(model.binPath, join(home, "claude"));
+    const options = { cwd: workFolder(t), env: { HOME: home, PATH: `${home}:/usr/bin:/bin` } };
+    await promisify(execFile)(process.execPath, [join(project.folder, `out/${place}.mjs`)], options);
+    assert.notEqual(model.requests.length, 0);
+  });
 }
 
 for (const { place, code } of written("json")) {

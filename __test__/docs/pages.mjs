@@ -9,7 +9,7 @@ const markdownIn = (folder) =>
     .filter((name) => name.endsWith(".md"))
     .map((name) => join(folder, name));
 
-/** Each page of the manual, as its prose and its code blocks. A block marked "ts run" is run as well as compiled. */
+/** Each page of the manual, as its prose and its code blocks. A block marked "run" or "scripted" is run as well as compiled. */
 export const PAGES = [...markdownIn("."), ...markdownIn("docs")].map((path) => {
   const text = readFileSync(join(projectRoot, path), "utf8");
   const blocks = [...text.matchAll(FENCED)].map(({ 3: info, 4: code, index }) => {

@@ -1,27 +1,23 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { platformName } from "../../dist/platform.js";
 import { PLATFORMS } from "../../scripts/platforms.mjs";
 import { BINARIES } from "../../scripts/support.mjs";
 import { consumerProject, manifest, rigPath } from "../consumers/project.mjs";
+import { claudeBin } from "../support/clis.mjs";
+import { home } from "../support/home.mjs";
 import { projectRoot, scratch } from "../support/index.mjs";
 import { packedTarball } from "../support/package.mjs";
 
-const DISPATCH = `const { dispatchToAgentChat } = require("${manifest.name}");
-const fake = require("${manifest.name}/testing").fakeAgentChat({ profiles: ["worker"] });
-const request = { agentChatBinPath: fake.binPath, profilesDir: fake.profilesDir, cwd: fake.home };
-dispatchToAgentChat({ ...request, peerName: "a", profile: "worker", brief: "Hi" }, 60000, ["worker"])
-  .then(() => console.log(fake.agent("a").state)).finally(fake.close);`;
-
-/** Has the installed package's own command try its launcher. With no CLI on its PATH, it starts none. */
-function assertLauncherRuns(installed, t) {
-  const env = { PATH: scratch(t), HOME: scratch(t) };
-  const { stdout } = spawnSync(process.execPath, [join(installed, "dist/command.js"), "doctor", "--json"], { env });
-  const check = JSON.parse(stdout).checks.find(({ name }) => name === "launcher");
-  assert.equal(check.status, "ok", check.detail);
+/** Runs first-use.cjs in the project `cwd`, where it must dispatch an agent and run a confined command. */
+function assertFirstUse(cwd) {
+  copyFileSync(new URL("first-use.cjs", import.meta.url), join(cwd, "first-use.cjs"));
+  const env = { PATH: "/usr/bin:/bin", HOME: home, CLAUDE_BIN: claudeBin };
+  const printed = execFileSync(process.execPath, ["first-use.cjs"], { cwd, env, encoding: "utf8", stdio: "pipe" });
+  assert.deepEqual(JSON.parse(printed), { agent: "live", command: { wroteInside: true, outside: "kept" } });
 }
 
 const tarball = packedTarball();
@@ -37,35 +33,34 @@ const INSTALLS = {
 };
 
 for (const [manager, commands] of Object.entries(INSTALLS)) {
-  test(`the tarball installs with ${manager} where Node is the only program, and dispatches`, (t) => {
+  test(`the tarball installs with ${manager} where Node is the only program, then dispatches and confines`, (t) => {
     const cwd = scratch(t);
     mkdirSync(join(cwd, "bin"));
     symlinkSync(process.execPath, join(cwd, "bin/node"));
     const dependencies = { [manifest.name]: `file:${tarball}`, zod: "file:zod" };
     writeFileSync(join(cwd, "package.json"), JSON.stringify({ dependencies }));
-    // A stand-in for the peer keeps the test offline. The root never loads it.
+    // A stand-in for the peer keeps the test offline. Only `./limits` loads it.
     mkdirSync(join(cwd, "zod"));
     writeFileSync(join(cwd, "zod/package.json"), '{ "name": "zod", "version": "4.2.0" }');
     const env = { PATH: join(cwd, "bin"), HOME: cwd, npm_config_update_notifier: "false" };
-    const node = (args) => execFileSync(process.execPath, args, { cwd, env, encoding: "utf8" });
-    for (const command of commands) node(command);
-    assert.equal(node(["-e", DISPATCH]), "live\n");
-    assertLauncherRuns(join(cwd, "node_modules", manifest.name), t);
+    for (const command of commands) execFileSync(process.execPath, command, { cwd, env });
+    assertFirstUse(cwd);
   });
 }
 
-test("the loader takes the binary from the platform package, and otherwise names that package", (t) => {
+test("the loader takes the binaries from the platform package, and otherwise names that package", () => {
   const project = consumerProject();
-  const script = project.write("dispatch.cjs", DISPATCH);
   const platformPackage = `${manifest.name}-${platformName()}`;
   renameSync(join(project.installed, "npm", platformName()), join(project.folder, "away"));
-  assert.throws(() => project.node([script]), RegExp(`binary for ${platformName()}.*npm install ${platformPackage}`));
+  assert.throws(
+    () => assertFirstUse(project.folder),
+    RegExp(`binary for ${platformName()}.*npm install ${platformPackage}`),
+  );
 
-  const home = join(project.folder, "node_modules", platformPackage);
-  renameSync(join(project.folder, "away"), home);
-  writeFileSync(join(home, "package.json"), readFileSync(join(projectRoot, "npm", platformName(), "package.json")));
-  assert.equal(project.node([script]), "live\n");
-  assertLauncherRuns(project.installed, t);
+  const moved = join(project.folder, "node_modules", platformPackage);
+  renameSync(join(project.folder, "away"), moved);
+  writeFileSync(join(moved, "package.json"), readFileSync(join(projectRoot, "npm", platformName(), "package.json")));
+  assertFirstUse(project.folder);
 });
 
 test("on Windows the package imports, and its first call says what to do", () => {

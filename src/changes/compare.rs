@@ -31,6 +31,9 @@ pub struct Changes {
     pub outside_scope: Vec<String>,
 }
 
+/// A file's stamps before and after the turn.
+pub type Sides = [Option<Stamp>; 2];
+
 /// A path whose stamp differs.
 pub struct Change {
     pub path: PathBuf,
@@ -48,7 +51,7 @@ pub struct Change {
 
 impl Change {
     /// The stamps before and after, as git sees them. `None` if it sees no change.
-    pub fn visible(&self) -> Option<[Option<Stamp>; 2]> {
+    pub fn visible(&self) -> Option<Sides> {
         let sides = [self.before.as_ref().map(|file| file.stamp), self.after];
         match sides.map(|stamp| stamp.filter(|stamp| stamp.kind != Kind::Special)) {
             [None, None] => None,
@@ -232,7 +235,7 @@ impl<'a> Diff<'a> {
     }
 
     /// The changes that count, each with its visible stamps and whether it lies in the scope.
-    fn counted(&self) -> impl Iterator<Item = (&Change, [Option<Stamp>; 2], bool)> {
+    fn counted(&self) -> impl Iterator<Item = (&Change, Sides, bool)> {
         self.files.iter().filter_map(|change| {
             let is_in_scope = self.site.scope.contains(&change.path);
             (is_in_scope || !change.status.is_ignored()).then_some((change, change.visible()?, is_in_scope))

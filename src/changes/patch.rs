@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::compare::{Change, Diff, checked_out};
+use super::compare::{Change, Diff, Sides, checked_out};
 use super::content::{self, ObjectId};
 use super::ignores::Candidate;
 use super::quote::naming;
@@ -68,7 +68,7 @@ impl Diff<'_> {
         Ok(self.diff(&text, false, stop)? + &self.diff(&binary, true, stop)?)
     }
 
-    fn changes_for_patch(&self, stop: Stop) -> io::Result<Vec<(&Change, [Option<Stamp>; 2])>> {
+    fn changes_for_patch(&self, stop: Stop) -> io::Result<Vec<(&Change, Sides)>> {
         let was_ignored = |change: &Change| change.before.is_some() && change.status.is_ignored();
         let by_run = self.files.iter().filter(|change| change.is_by_run && !was_ignored(change));
         let mut changes: Vec<_> = by_run.filter_map(|change| Some((change, change.visible()?))).collect();

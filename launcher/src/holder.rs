@@ -13,7 +13,7 @@ use rustix::process::{WaitOptions, wait};
 use crate::channel::{SOCKET, is_readable, receive, receive_descriptor, send, wait_readable};
 use crate::keeper::{Keeper, Report};
 use crate::os;
-use crate::process::{Fork, fork, has_children};
+use crate::process::{Fork, fork, reap_children};
 
 /// A real client shows its ticket at once. Beyond this many silent ones, the oldest is dropped.
 const MOST_WAITING_CLIENTS: usize = 256;
@@ -26,6 +26,7 @@ pub fn main(control: UnixStream, setup: &Setup, isolation: os::Isolation) -> io:
     let holder = Holder {
         control: BufReader::new(control),
         listener,
+        sandbox,
         waiting_clients: Vec::new(),
         lifeline: io::pipe()?,
         issued: HashMap::new(),
@@ -34,19 +35,17 @@ pub fn main(control: UnixStream, setup: &Setup, isolation: os::Isolation) -> io:
         fault: None,
         redactor: Redactor::new(&[]),
     };
-    match holder.serve()? {
-        Some(keeper) => keeper.run(setup, sandbox),
-        None => {
-            drop(sandbox);
-            while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
-            Ok(())
-        }
+    if let Some((keeper, sandbox)) = holder.serve()? {
+        return keeper.run(setup, sandbox);
     }
+    while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
+    Ok(())
 }
 
 struct Holder {
     control: BufReader<UnixStream>,
     listener: UnixListener,
+    sandbox: os::Sandbox,
     waiting_clients: Vec<UnixStream>,
     /// Keepers watch the reading end. It closes when the run is over.
     lifeline: (PipeReader, PipeWriter),
@@ -63,7 +62,7 @@ struct Holder {
 impl Holder {
     /// Returns `None` when the run is over. In a forked child it returns that child's keeper, which closes the holder's
     /// descriptors there.
-    fn serve(mut self) -> io::Result<Option<Keeper>> {
+    fn serve(mut self) -> io::Result<Option<(Keeper, os::Sandbox)>> {
         loop {
             let mut sources = vec![Some(self.control.get_ref().as_fd()), Some(self.listener.as_fd())];
             sources.extend(self.waiting_clients.iter().map(|client| Some(client.as_fd())));
@@ -76,7 +75,7 @@ impl Holder {
                 let client = self.waiting_clients.remove(index);
                 match self.redeem(client) {
                     Ok(None) => {}
-                    Ok(keeper) => return Ok(keeper),
+                    Ok(Some(keeper)) => return Ok(Some((keeper, self.sandbox))),
                     Err(error) => self.fault = Some(format!("a command could not be started: {error}")),
                 }
             } else if let Ok((client, _)) = self.listener.accept() {
@@ -109,7 +108,7 @@ impl Holder {
     }
 
     fn read_reports(&mut self) -> io::Result<()> {
-        has_children();
+        reap_children();
         for pipe in std::mem::take(&mut self.keepers) {
             if !is_readable(pipe.as_fd())? {
                 self.keepers.push(pipe);

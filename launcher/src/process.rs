@@ -46,7 +46,12 @@ pub fn survive_signals() {
     }
 }
 
-/// Reaps the children that have exited, and says whether any is left.
+/// Reaps the children that have exited.
+pub fn reap_children() {
+    has_children();
+}
+
+/// Whether any child is still running. It reaps the others.
 pub fn has_children() -> bool {
     loop {
         match wait(WaitOptions::NOHANG) {

@@ -29,7 +29,9 @@ use agent_dispatch_launcher::rules::Rules;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use self::diagnose::{Check, Finding, diagnose};
+pub use self::diagnose::diagnose;
+#[cfg(test)]
+pub use self::diagnose::{Check, Finding};
 use self::layout::Layout;
 pub use self::run_folder::RunFolder;
 use self::supervisor::Supervisor;

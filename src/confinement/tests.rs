@@ -55,7 +55,7 @@ impl World {
     }
 
     fn git(&self, args: &[&str]) {
-        Git::find(&self.env).unwrap().output(&self.root.join("work"), args, b"", NEVER).unwrap();
+        Git::find_where(&self.env, |_| true).unwrap().output(&self.root.join("work"), args, b"", NEVER).unwrap();
     }
 
     fn options(&self, scope: &[&str]) -> PolicyOptions {

@@ -14,7 +14,7 @@ use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use super::{Doing, mounts};
 use crate::channel::{receive, receive_descriptor, send, send_descriptor};
-use crate::process::{Fork, fork, has_children};
+use crate::process::{Fork, fork, reap_children};
 
 /// The way to reach the mounter, which exits when every copy of this is closed.
 pub struct Mounter(UnixStream);
@@ -27,7 +27,7 @@ impl Mounter {
         }
         drop(ours);
         while let Ok((_, Some(keeper))) = receive_descriptor(&requests) {
-            has_children();
+            reap_children();
             if let Ok(Fork::Child) = fork() {
                 exit(answer(&keeper.into(), run_folder).is_err().into());
             }

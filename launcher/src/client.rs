@@ -22,9 +22,9 @@ pub fn main(program: &Path, args: &[OsString]) -> io::Result<u8> {
     env::set_current_dir(program.parent().unwrap_or(program))?;
     offer_ripgrep();
     let mut socket = UnixStream::connect(SOCKET)?;
-    send_descriptor(&socket, ticket, io::stdout().as_fd())?;
     let mut status = [0];
-    socket.read_exact(&mut status).map_err(|_| io::Error::other("this command was refused or cut off"))?;
+    let answered = send_descriptor(&socket, ticket, io::stdout().as_fd()).and_then(|()| socket.read_exact(&mut status));
+    answered.map_err(|_| io::Error::other("this command was refused or cut off"))?;
     Ok(status[0])
 }
 

@@ -78,7 +78,9 @@ impl Holder {
                     Ok(Some(keeper)) => return Ok(Some((keeper, self.sandbox))),
                     Err(error) => self.fault = Some(format!("a command could not be started: {error}")),
                 }
-            } else if let Ok((client, _)) = self.listener.accept() {
+            } else if let Ok((client, _)) = self.listener.accept()
+                && !os::is_from_a_command(&client)
+            {
                 if self.waiting_clients.len() == MOST_WAITING_CLIENTS {
                     self.waiting_clients.remove(0);
                 }

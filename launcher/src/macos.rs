@@ -1,6 +1,7 @@
 //! macOS: `sandbox-exec` confines each command, and its session tells which processes are a command's.
 #![expect(unsafe_code, reason = "libproc has no safe wrapper")]
 
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
 use std::{fs, io, ptr};
@@ -75,6 +76,11 @@ pub fn pin_shell(run_folder: &Path) -> io::Result<()> {
 /// Orphans always go to launchd.
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
+}
+
+/// Not told here. At worst a command uses another's ticket, which runs what the host approved and filters its output.
+pub fn is_from_a_command(_: &UnixStream) -> bool {
+    false
 }
 
 pub fn has_leftovers() -> bool {

@@ -8,15 +8,17 @@ mod namespaces;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::os::unix::fs::symlink;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
+use std::{fs, io, iter};
 
 use agent_dispatch_launcher::protocol::{Ready, SHELL, Setup, Tier};
 use agent_dispatch_launcher::rules::Rules;
 use rustix::fd::OwnedFd;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::Errno;
+use rustix::net::sockopt::socket_peercred;
 use rustix::process::{Pid, getpid, set_child_subreaper};
 
 pub use self::landlock::check_support;
@@ -65,7 +67,7 @@ pub fn leftovers() -> Vec<Pid> {
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let process = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
         if let Some(process) = process
-            && let Some(parent) = parent_of(&entry.path())
+            && let Some(parent) = parent_of(process)
         {
             children.entry(parent).or_default().push(process);
         }
@@ -80,8 +82,20 @@ pub fn leftovers() -> Vec<Pid> {
     descendants
 }
 
-fn parent_of(process: &Path) -> Option<Pid> {
-    let stat = fs::read(process.join("stat")).ok()?;
+/// Whether the other end of `socket` is one of the run's own processes, or may be. Such a process can read a ticket from
+/// the client's arguments, and could try to use it first.
+pub fn is_from_a_command(socket: &UnixStream) -> bool {
+    // In a PID namespace, commands cannot see the client, and it has no id.
+    !getpid().is_init() && socket_peercred(socket).map_or(true, |peer| may_descend_from(peer.pid, getpid()))
+}
+
+fn may_descend_from(process: Pid, ancestor: Pid) -> bool {
+    let mut ancestors = iter::successors(parent_of(process), |&parent| parent_of(parent)).peekable();
+    ancestors.peek().is_none() || ancestors.any(|each| each == ancestor)
+}
+
+fn parent_of(process: Pid) -> Option<Pid> {
+    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
     // The line is `pid (name) state parent …`, and the name may hold anything.
     let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
     Pid::from_raw(after_name.split_whitespace().nth(1)?.parse().ok()?)
@@ -106,5 +120,21 @@ trait Doing<T> {
 impl<T, E: Display> Doing<T> for Result<T, E> {
     fn doing(self, step: impl Display) -> io::Result<T> {
         self.map_err(|error| io::Error::other(format!("{step} failed: {error}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_or_a_process_that_is_gone_may_be_a_command_and_a_parent_is_not() {
+        let mut child = Command::new("sleep").arg("60").spawn().unwrap();
+        let id = Pid::from_child(&child);
+        let while_running = (may_descend_from(id, getpid()), may_descend_from(getpid(), id));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(while_running, (true, false));
+        assert!(may_descend_from(id, getpid()));
     }
 }

@@ -145,6 +145,11 @@ impl Confinement {
         self.held
     }
 
+    /// Whether commands have a `/tmp` of the run's own, in which they can write and destroy nothing.
+    pub fn has_private_tmp(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.ready.tier == Tier::LandlockAndMounts)
+    }
+
     /// Approves `command` to run once in `cwd`, with the rights of the agent whose policy is `policy`.
     pub fn issue(&mut self, command: &str, policy: &Policy, cwd: &Path, secrets: &Inventory) -> io::Result<Ticket> {
         let open = self.open.as_mut().ok_or_else(|| io::Error::other("the run is over"))?;

@@ -1,7 +1,7 @@
 // Generated from Rust by `npm run generate`. Do not edit.
 
 /**
- * The files that changed during a run, as sorted paths relative to `cwd`.
+ * The files that changed during a turn, as sorted paths relative to `cwd`.
  */
 export type Changes = {
   /**

@@ -1,17 +1,15 @@
 // What a shell command costs, on the same Claude Code and scripted model. A sample is the time from the model's answer
 // that asks for a command to the request that carries its result, so the CLI's own share is in every figure.
 import { mkdirSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { createHarness } from "@titan-design/agent-dispatch/harness";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
 import { claudeBin } from "../../__test__/support/clis.mjs";
 import { git, writeFiles } from "../../__test__/support/files.mjs";
+import { sdkOptions, sdkUrl } from "../sdk.mjs";
 import { interleave, median, rowsOf, withFolder } from "../support.mjs";
 
-const rig = createRequire(new URL("../../rig/", import.meta.url));
-const { query } = await import(pathToFileURL(rig.resolve("@anthropic-ai/claude-agent-sdk")));
+const { query } = await import(sdkUrl);
 
 const COMMANDS = 15;
 const ROUNDS = 3;
@@ -48,9 +46,8 @@ const ours = (cwd, options) => () =>
 const sdk = (cwd, sandbox) => () =>
   perCommand(async (binPath) => {
     const options = {
-      pathToClaudeCodeExecutable: binPath,
-      cwd,
-      env: { PATH: process.env.PATH },
+      ...sdkOptions(binPath, cwd),
+      settingsDelivery: "argv",
       tools: ["Bash"],
       allowedTools: ["Bash"],
       permissionMode: "dontAsk",

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::outputs::paths_in;
+use super::outputs::{list_files, paths_in};
 use crate::fs::{if_present, read_capped};
 use crate::git::{Git, Repository, Stop};
 
@@ -48,7 +48,7 @@ impl HiddenSecrets {
     }
 
     fn decide(&mut self, top: &Path, secrets: &[&Path], stop: Stop) -> io::Result<()> {
-        let listed = match self.git.as_ref().map(|git| git.output(top, &["ls-files", "-z"], b"", stop)) {
+        let listed = match self.git.as_ref().map(|git| list_files(git, top, &[], stop)) {
             Some(Ok(listed)) => listed,
             Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
             // Where git cannot answer the host, it will not work for a command either.

@@ -267,7 +267,7 @@ impl Open {
         let forbidden = self.folder.path().join("trial");
         let is_forbidden = !rules.can_write(&forbidden);
         let command = format!(
-            r#"cd -- {} && {{ : >../trial; }} 2>/dev/null; [ -w . ]"#,
+            r#"cd -- {} && {{ : >../trial; }} 2>/dev/null; [ -w . ] || ! echo cannot write "$PWD""#,
             ticket::quoted(&self.folder.temp_folder())
         );
         let (ticket, _) = self.issue(&command, request.policy.cwd(), rules, request.secrets)?;

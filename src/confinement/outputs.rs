@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::build_output::{EXPECTED, is_build_output};
-use crate::git::{Git, Stop};
+use crate::git::{Git, Repository, Stop};
 
 /// The ignored build folders in `cwd`: those that exist, and those that its projects' tools would make.
 pub fn within(git: &Git, cwd: &Path, stop: Stop) -> io::Result<BTreeSet<PathBuf>> {
     let mut outputs = existing(git, cwd, &["."], stop)?;
     let patterns: Vec<String> = EXPECTED.iter().map(|(manifest, _)| format!(":(glob)**/{manifest}")).collect();
-    let args = ["ls-files", "-z", "--"].into_iter().chain(patterns.iter().map(String::as_str));
-    let manifests = git.output(cwd, &args.collect::<Vec<_>>(), b"", stop)?;
+    let args: Vec<&str> = ["--"].into_iter().chain(patterns.iter().map(String::as_str)).collect();
+    let manifests = list_files(git, cwd, &args, stop)?;
     let mut projects: BTreeSet<PathBuf> =
         paths_in(&manifests).filter_map(|file| Some(cwd.join(file.parent()?))).collect();
     projects.insert(cwd.to_owned());
@@ -42,8 +42,8 @@ pub fn above(git: &Git, top: &Path, cwd: &Path, stop: Stop) -> io::Result<BTreeS
 }
 
 fn existing(git: &Git, folder: &Path, pathspecs: &[&str], stop: Stop) -> io::Result<BTreeSet<PathBuf>> {
-    let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"];
-    let listed = git.output(folder, &[&args, pathspecs].concat(), b"", stop)?;
+    let args = ["--others", "--ignored", "--exclude-standard", "--directory", "--"];
+    let listed = list_files(git, folder, &[&args, pathspecs].concat(), stop)?;
     let folders = paths_in(&listed).filter(|path| path.as_os_str().as_bytes().ends_with(b"/"));
     Ok(folders.map(|path| without_slash(folder, path)).filter(|path| is_build_output(path)).collect())
 }
@@ -72,6 +72,16 @@ fn expected<'p>(
 
 fn without_slash(folder: &Path, path: &Path) -> PathBuf {
     folder.join(path).components().collect()
+}
+
+/// The output of `git ls-files -z`.
+pub fn list_files(git: &Git, folder: &Path, args: &[&str], stop: Stop) -> io::Result<Vec<u8>> {
+    let mut command = vec!["ls-files", "-z"];
+    if Repository::find(folder)?.is_some_and(|found| found.git_folder.join("info/sparse-checkout").exists()) {
+        // Expanding a sparse index writes objects. The flag is new in git 2.35.
+        command.push("--sparse");
+    }
+    git.output(folder, &[&command, args].concat(), b"", stop)
 }
 
 /// The paths in git's `-z` output.

@@ -141,6 +141,16 @@ fn a_cache_that_holds_the_work_folder_is_not_opened() {
 }
 
 #[test]
+fn a_temporary_folder_in_the_work_folder_stays_writable_under_a_narrow_scope() {
+    let mut world = World::new("", &[], &[]);
+    world.env.insert("TMPDIR".to_owned(), world.root.join("work").display().to_string());
+    let planned = world.plan(MOUNTS, Level::DEFAULT, &[]);
+    assert!(
+        planned.rules.can_write(&planned.folder.temp_folder()) && !planned.rules.can_write(&planned.folder.shell())
+    );
+}
+
+#[test]
 fn a_named_folder_is_build_output_only_if_git_ignores_it() {
     let world = World::new("dist\ndata", &["build/script"], &["dist/a", "data/a"]);
     for tier in [MOUNTS, Tier::Landlock] {

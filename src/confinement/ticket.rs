@@ -56,11 +56,8 @@ impl Ticket {
     }
 }
 
-/// `path` as one word for a shell. An ordinary one stays bare.
+/// `path` as one word for a shell.
 pub(super) fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if text.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter)) {
-        return text.into_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
+    // Only a NUL cannot be quoted, and no path holds one.
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
 }

@@ -1,6 +1,8 @@
 // Installs the tarballs in release/ as a user of this machine would get them, and runs `agent-dispatch doctor`, which
 // loads the addon and has the launcher confine commands. It needs no network and no node_modules.
 // Usage: node scripts/check-release.mjs <platform that this machine should be>
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -31,4 +33,17 @@ run("npm", ["install", "--offline", "--legacy-peer-deps", "--no-audit", "--no-fu
 const bin = join(cwd, "bin");
 mkdirSync(bin);
 symlinkSync(run("sh", ["-c", "command -v bash"], { stdio: "pipe" }), join(bin, "bash"));
-run(process.execPath, ["node_modules/.bin/agent-dispatch", "doctor"], { cwd, env: { HOME: cwd, PATH: bin } });
+const doctor = ["node_modules/.bin/agent-dispatch", "doctor", "--json"];
+const { stdout, stderr } = spawnSync(process.execPath, doctor, {
+  cwd,
+  env: { HOME: cwd, PATH: bin },
+  encoding: "utf8",
+});
+console.log(stdout + stderr);
+
+// Stricter than its exit status, for which a sandbox that does not work is only a note unless Codex is installed.
+const notOk = JSON.parse(stdout).checks.filter(({ status }) => status !== "ok");
+assert.deepEqual(
+  notOk.map((check) => check.name),
+  ["claude", "codex"],
+);

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { reachableFrom, readSurface } from "../../scripts/reference/surface.mjs";
+import { readPages } from "../support/markdown.mjs";
 import { consumerProject, ENTRIES, rigPath, specifierOf } from "./project.mjs";
 
 const require = createRequire(import.meta.url);
@@ -50,15 +51,11 @@ for (const subpath of ENTRIES) {
   });
 }
 
-test("the manual names every export of the root and the client, and the agent-chat double's", () => {
-  const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
-  const words = new Set(["dispatch", "client", "briefs", "testing"].flatMap((name) => page(name).split(/\W+/)));
-  const namesOf = (subpath) => [...declared[subpath].values, ...declared[subpath].types];
-  const names = [
-    ...namesOf("."),
-    ...namesOf("./client"),
-    ...namesOf("./testing").filter((name) => /^fake/i.test(name)),
-  ];
+test("a guide names every export", () => {
+  const guides = readPages(project.installed, ["docs"]).filter(({ path }) => path !== "docs/api.md");
+  const texts = guides.flatMap(({ prose, blocks }) => [prose, ...blocks.map(({ code }) => code)]);
+  const words = new Set(texts.flatMap((text) => text.split(/\W+/)));
+  const names = Object.values(declared).flatMap(({ values, types }) => [...values, ...types]);
   assert.deepEqual(
     names.filter((name) => !words.has(name)),
     [],

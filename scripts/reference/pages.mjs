@@ -59,7 +59,8 @@ function signatureOf({ kind, sources }) {
       .replace(/^(const \w+: z\.\w+)<.*/s, "$1;")
       .replace(/(extends \w*Error \{)\n\s*name: string;/, "$1")
       .replace(/\/\*\*\n\s*\* (.*)\n\s*\*\//g, "/** $1 */")
-      .replace(/(\?: .*|^\s*\}) \| undefined;$/gm, "$1;")
+      // After a bare `=>`, it is part of what the function returns.
+      .replace(/^( +(?:readonly )?\w+\?: (?:[^=\n]*|\(.*\))) \| undefined;$/gm, "$1;")
   );
 }
 
@@ -81,7 +82,7 @@ function indexPage(pages, places) {
     "# API reference",
     "Every export, with its signature and doc comment. The [README](../README.md) lists the guides, which teach by example.",
     ["| Entry | Use it to |", "|---|---|", ...rows].join("\n"),
-    "Each entry works with both `import` and `require`. For brevity, signatures leave out the `| undefined` of optional properties.",
+    "Each entry works with both `import` and `require`.\nFor brevity, a zod schema has no type arguments here, and most optional properties have no `| undefined`.",
     pages.map((page) => [`## \`${specifierOf(page)}\``, contents(page, links)]),
   );
 }

@@ -71,8 +71,9 @@ test("on Windows the package imports, and its first call says what to do", () =>
   assert.match(printed, /not on win32-.*WSL/);
 });
 
-test("the crates and every platform package have the package's version", () => {
+test("the crates, the lockfile and every platform package have the package's version", () => {
   const read = (path) => readFileSync(join(projectRoot, path), "utf8");
+  assert.equal(JSON.parse(read("package-lock.json")).version, manifest.version);
   for (const crate of ["Cargo.toml", "launcher/Cargo.toml"]) {
     assert.equal(read(crate).match(/^version = "(.*)"/m)[1], manifest.version);
   }

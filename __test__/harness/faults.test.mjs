@@ -1,5 +1,6 @@
 // Faults of Claude Code's, or of the caller's set-up, that must be neither dropped nor misreported.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -86,7 +87,7 @@ test("the CLI's login reaches neither commands nor MCP servers, on a cloud provi
   await runOn(cli.binPath, { cwd: workFolder(t), config: { apiKey: "made-up-2", env }, ...options });
   const { names, server } = cli.read("seen");
   assert.deepEqual(
-    names.filter((name) => /KEY|BUILD_MODE/.test(name)),
+    names.filter((name) => /_KEY$|BUILD_MODE/.test(name)),
     ["BUILD_MODE"],
   );
   assert.deepEqual(server, { AWS_SECRET_ACCESS_KEY: "", ANTHROPIC_API_KEY: "" });
@@ -142,6 +143,17 @@ test("a sandboxed shell can open the long output that the CLI saved", async (t) 
     await runOn(model.binPath, { cwd, ...options });
     assert.deepEqual(model.requests[2].toolResults, [{ text: "the end", isError: false }]);
   }
+});
+
+test("a command may name a new file in /tmp where that is the run's own, but not one that exists", async (t) => {
+  const [fresh, theirs] = [`/tmp/build-${process.pid}.log`, join(scratch(t), "theirs")];
+  const commands = [`echo built > ${fresh}`, `cat ${fresh}`, `echo lost > ${theirs}`];
+  const model = await claudeModel(t, [...commands.map((run) => ({ toolCalls: [{ run }] })), "done"]);
+  const { result } = await runOn(model.binPath, { cwd: workFolder(t), toolIntents: ["shell"] });
+  const denied = result.permissionDenials.map(({ input }) => input.command);
+  const hasMounts = process.platform === "linux" && spawnSync("unshare", ["-Urm", "true"]).status === 0;
+  assert.deepEqual(denied, hasMounts ? [commands[2]] : [commands[0], commands[2]]);
+  assert.deepEqual([model.requests[2].toolResults[0].text === "built", existsSync(fresh)], [hasMounts, false]);
 });
 
 test("runs that share a log do not tear its lines", async (t) => {

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { isRunning } from "../support/index.mjs";
+import { fuzz, isRunning, seeded } from "../support/index.mjs";
 import { CODING, eventsOf, ofType, onBoth, textOf, WAITS } from "./support.mjs";
 
 const failuresOf = async (turns) => (await Promise.all(turns.map((turn) => turn.result))).map(({ failure }) => failure);
@@ -16,7 +16,10 @@ onBoth("turns run in order on one CLI, each with its own events", async ({ start
   for (const [index, turn] of turns.entries()) {
     const events = await eventsOf(turn);
     assert.deepEqual([events[0].type, events.at(-1).type], ["started", "done"]);
-    assert.deepEqual([textOf(events, "text_delta"), (await turn.result).result], [`answer ${index}`, `answer ${index}`]);
+    assert.deepEqual(
+      [textOf(events, "text_delta"), (await turn.result).result],
+      [`answer ${index}`, `answer ${index}`],
+    );
     assert.equal(ofType(events, "text_delta")[0].messageId, ofType(events, "text")[0].messageId);
   }
   assert.match(model.requests[2].userTexts.join(" "), /first.*second.*third/s);
@@ -59,7 +62,10 @@ onBoth("a steer during the last request starts no turn of its own", async ({ sta
 });
 
 onBoth("an interrupt ends the turn and its command, and the session lives", async ({ start }) => {
-  const { cwd, open, untilFile } = await start([{ toolCalls: [{ run: "touch begun; sleep 1.5; touch late" }] }, "next"]);
+  const { cwd, open, untilFile } = await start([
+    { toolCalls: [{ run: "touch begun; sleep 1.5; touch late" }] },
+    "next",
+  ]);
   const session = await open(CODING);
   const turn = session.send("Work.");
   await untilFile("begun");
@@ -136,7 +142,10 @@ onBoth("a session is resumed by one run at a time, and a fork leaves it as it wa
 
   const last = await run("What was there?", { resume });
   const history = model.requests.at(-1).raw;
-  assert.deepEqual([last.sessionId, /apples.*(pears|plums)/s.test(history), history.includes("forks")], [resume, true, false]);
+  assert.deepEqual(
+    [last.sessionId, /apples.*(pears|plums)/s.test(history), history.includes("forks")],
+    [resume, true, false],
+  );
   assert.deepEqual([fork.usage.inputTokens, last.usage.inputTokens], [100, 100]);
 });
 
@@ -152,7 +161,10 @@ onBoth("stream gives thinking, usage and a typed answer", async ({ start }) => {
   const turn = harness.stream({ cwd, toolIntents: [], outputSchema, prompt: { userPrompt: "Count." } });
   const events = await eventsOf(turn);
   assert.deepEqual([(await turn.result).output, textOf(events, "thinking_delta")], [{ count: 6 }, "Let me see."]);
-  assert.deepEqual(ofType(events, "usage").map(({ usage }) => usage.outputTokens), [10]);
+  assert.deepEqual(
+    ofType(events, "usage").map(({ usage }) => usage.outputTokens),
+    [10],
+  );
   if (harness.capabilities.toolInputStreaming !== "none") {
     assert.deepEqual(JSON.parse(textOf(events, "tool_input_delta")), { count: 3 });
   }
@@ -171,12 +183,22 @@ onBoth("a message that breaks off is withdrawn, and an API error is never text",
     yield "half a";
     await sleep(200);
   }
-  const { open } = await start([{ text: slowly(), disconnect: true }, "whole", { error: { status: 400, message: "bad" } }]);
+  const { open } = await start([
+    { text: slowly(), disconnect: true },
+    "whole",
+    { error: { status: 400, message: "bad" } },
+  ]);
   const session = await open();
   const events = await eventsOf(session.send("Go."));
   const discarded = ofType(events, "message_discarded").map(({ messageId }) => messageId);
   assert.equal(discarded.length, 1);
-  assert.equal(textOf(events.filter(({ messageId }) => !discarded.includes(messageId)), "text_delta"), "whole");
+  assert.equal(
+    textOf(
+      events.filter(({ messageId }) => !discarded.includes(messageId)),
+      "text_delta",
+    ),
+    "whole",
+  );
   const failed = await eventsOf(session.send("Again."));
   assert.deepEqual([failed.at(-1).result.failure, ofType(failed, "text")], ["api", []]);
 });
@@ -190,4 +212,27 @@ onBoth("each turn has its own changes, patch and backup", async ({ start }) => {
   assert.deepEqual([readFileSync(join(first.backupDir, "notes"), "utf8"), second.backupDir], ["one\n", undefined]);
   execFileSync("git", ["apply", "--reverse"], { cwd, input: first.patch });
   assert.equal(readFileSync(join(cwd, "notes"), "utf8"), "one\n");
+});
+
+onBoth("an interrupt or a steer at any moment loses no turn, and gives none another's answer", async ({ start }) => {
+  const lastTurn = ({ userTexts }) =>
+    userTexts
+      .join(" ")
+      .match(/turn \d+/g)
+      .at(-1);
+  const { open } = await start((request) =>
+    request.toolResults.length === 0 && request.index % 2 === 0 ? { toolCalls: [{ run: "true" }] } : lastTurn(request),
+  );
+  const session = await open(CODING);
+  await fuzz(16, async (seed) => {
+    const random = seeded(seed * 7919);
+    const turn = session.send(`turn ${2 * seed}`);
+    await sleep(random.pick([0, 1, 3, 10, 30, 60, 120]));
+    if (seed % 3 === 0) await session.steer("Hurry.").catch(() => {});
+    if (seed % 6 !== 0) await session.interrupt();
+    const { failure = "none", error } = await turn.result;
+    assert.match(failure, /none|aborted/, `seed ${seed}: ${error}`);
+    const next = await session.send(`turn ${2 * seed + 1}`).result;
+    assert.deepEqual([next.error, next.result], [undefined, `turn ${2 * seed + 1}`], `seed ${seed}`);
+  });
 });

@@ -24,7 +24,7 @@ export type FailureKind =
 /** Bad input, a refusal from agent-chat, or a CLI that did not start. */
 export class DispatchError extends Error {
   override name = "DispatchError";
-  /** The broker's refusal code, such as `machine_hold`, when it gave one. */
+  /** The broker's refusal code, such as `machine_hold`, or one of the client's own, such as `name_held`. */
   declare readonly code?: string;
   /** Whether the broker said that the same request may succeed later. */
   declare readonly retryable?: boolean;

@@ -386,7 +386,8 @@ export type McpTransport = "stdio" | "http" | "sse";
 export type RevertMode = "never" | "on-failure" | "always";
 
 /**
- * What the system held a run's commands to.
+ * What the system held a run's commands to: `"full"` for their writes, reads and network, `"writes"` for at least
+ * their writes, or `"none"`.
  */
 export type Held = "full" | "writes" | "none";
 
@@ -927,6 +928,14 @@ export type AgentRunReport = {
    * Every refused call, also those to tools that were not offered.
    */
   permissionDenials: Array<PermissionDenial>;
+  /**
+   * What did not stop the run, but that you should know. Absent when there was nothing.
+   */
+  warnings?: Array<string>;
+  /**
+   * The last live reading of the subscription, for `admit`. An API key gives none.
+   */
+  reading?: Reading;
   /**
    * The CLI's own result line, for debugging. Its shape is not ours to promise.
    */

@@ -22,6 +22,8 @@ pub struct Safeguards {
     /// A turn has begun since the work folder was searched for secrets.
     is_search_stale: bool,
     warnings_given: usize,
+    /// Files outside the work folder that the CLI has told the model about.
+    shown_files: Vec<PathBuf>,
 }
 
 /// Makes the folder that holds the commands' shell and `$TMPDIR`, if the agent has a shell.
@@ -137,7 +139,18 @@ impl Safeguards {
         self.confinement.as_mut().map(|confinement| confinement.finish(ticket))
     }
 
+    /// `policy`, with what only the running session knows about its commands' files.
+    pub fn policy_for_commands(&self, policy: &Policy) -> Policy {
+        let policy = policy.clone().with_read_paths(self.shown_files.iter().cloned());
+        if self.confinement.as_ref().is_some_and(Confinement::has_private_tmp) {
+            policy.with_private_tmp()
+        } else {
+            policy
+        }
+    }
+
     pub fn allow_read(&mut self, path: &Path) {
+        self.shown_files.extend(path.canonicalize());
         if let Some(confinement) = &mut self.confinement {
             confinement.allow_read(path);
         }

@@ -54,6 +54,12 @@ pub fn look_failed(path: &str, error: &io::Error) -> String {
     format!("{} could not be checked: {error}. Try again, or carry on without it.", quote(path))
 }
 
+/// A private `/tmp` also shows the entries of the real one, which are someone else's.
+fn is_new_in_tmp(path: &Path) -> bool {
+    let entry = path.ancestors().find(|above| above.parent() == Some(Path::new("/tmp")));
+    entry.is_some_and(|entry| matches!(crate::fs::if_present(entry.symlink_metadata()), Ok(None)))
+}
+
 impl Policy {
     /// Whether the real `path` lies in a folder that may be read.
     pub(super) fn may_read_under(&self, path: &Path) -> bool {
@@ -63,7 +69,8 @@ impl Policy {
 
     /// Whether the real `path` lies in the run's own temporary folder.
     pub(super) fn is_temporary(&self, path: &Path) -> bool {
-        path.starts_with(&self.temp_folder) && !path.starts_with(&self.cwd)
+        (path.starts_with(&self.temp_folder) && !path.starts_with(&self.cwd))
+            || (self.has_private_tmp && is_new_in_tmp(path))
     }
 
     /// Stands for a path that `mktemp` will make.

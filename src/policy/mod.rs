@@ -103,6 +103,8 @@ pub struct Policy {
     read_paths: Vec<PathBuf>,
     write_paths: Vec<PathBuf>,
     temp_folder: PathBuf,
+    /// Whether what is new in `/tmp` goes to a folder of the run's own.
+    has_private_tmp: bool,
     secrets: Secrets,
     /// Whether commands cannot see secret files, so that searching a folder shows none.
     hides_secrets: bool,
@@ -142,6 +144,7 @@ impl Policy {
             read_paths: real_paths("readPaths", options.read_paths)?,
             write_paths,
             temp_folder: SOME_TEMP_FOLDER.into(),
+            has_private_tmp: false,
             secrets: Secrets::new(&deny_read, &allow_read, &cwd, home)?,
             hides_secrets: false,
             scope: match &options.write_scope {
@@ -172,6 +175,12 @@ impl Policy {
     /// `folder` is the run's own `$TMPDIR`.
     pub fn with_temp_folder(mut self, folder: &Path) -> Self {
         self.temp_folder = paths::resolve(&self.cwd, folder).unwrap_or_else(|| folder.to_owned());
+        self
+    }
+
+    /// For judging commands that have a `/tmp` of their own. File tools never do.
+    pub fn with_private_tmp(mut self) -> Self {
+        self.has_private_tmp = true;
         self
     }
 

@@ -152,6 +152,7 @@ impl Conversation<'_> {
         match self.plan.policy_of(&call.origin) {
             None => Verdict::Deny("This subagent is not part of the run.".to_owned()),
             Some(_) if holds_placeholder(call.text_to_write()) => Verdict::Deny(PLACEHOLDER_WRITTEN.to_owned()),
+            Some(policy) if call.tool == "Bash" => adapter.verdict(call, &self.safeguards.policy_for_commands(policy)),
             Some(policy) => adapter.verdict(call, policy),
         }
     }

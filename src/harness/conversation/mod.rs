@@ -223,7 +223,7 @@ impl Conversation<'_> {
         self.safeguards.secret_files()
     }
 
-    /// Lets sandboxed commands read a file that the CLI has told the model about.
+    /// Lets commands read a file that the CLI has told the model about.
     pub fn allow_read(&mut self, path: &std::path::Path) {
         self.safeguards.allow_read(path);
     }

@@ -10,14 +10,24 @@ onBoth("usage and cost are each turn's own, also after a resume", async ({ start
   const results = [await session.send("One.").result, await session.send("Two.").result];
   await session.close();
   results.push(await run("Three.", { resume: session.id }));
-  assert.deepEqual(results.map(({ usage, turns }) => [usage.inputTokens, turns]), [[1000, 1], [2000, 1], [3000, 1]]);
+  assert.deepEqual(
+    results.map(({ usage, turns }) => [usage.inputTokens, turns]),
+    [
+      [1000, 1],
+      [2000, 1],
+      [3000, 1],
+    ],
+  );
   if (provider === "codex") return;
   assert.ok(results[0].costUsd > 0);
   isAbout(results[0].costUsd + results[1].costUsd + results[2].costUsd, results[2].sessionCostUsd);
 });
 
 onBoth("a used-up week gives the weekly reset as retryAt", async ({ start }) => {
-  const rateLimit = { fiveHour: { percent: 10, resetsAt: inHours(1) }, sevenDay: { percent: 100, resetsAt: inHours(50) } };
+  const rateLimit = {
+    fiveHour: { percent: 10, resetsAt: inHours(1) },
+    sevenDay: { percent: 100, resetsAt: inHours(50) },
+  };
   const { run } = await start({ error: { status: 429 }, rateLimit });
   const { failure, retryAt } = await run("Go.");
   assert.deepEqual([failure, retryAt], ["rate_limit", rateLimit.sevenDay.resetsAt]);

@@ -57,7 +57,10 @@ async function floodingSession(t) {
     }
     cli.result();
   });
-  const session = await createHarness({ provider: "claude", binPath: cli.binPath }).open({ cwd: workFolder(t), toolIntents: [] });
+  const session = await createHarness({ provider: "claude", binPath: cli.binPath }).open({
+    cwd: workFolder(t),
+    toolIntents: [],
+  });
   t.after(session.close);
   return { cli, session };
 }

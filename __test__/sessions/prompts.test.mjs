@@ -5,22 +5,25 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CODING, eventsOf, ofType, onBoth, PNG } from "./support.mjs";
 
-onBoth("attachments and appendSystem reach the model, and other files are refused by name", async ({ start, provider }) => {
-  const { model, cwd, open, run } = await start("seen", { "dot.png": PNG, "notes.txt": "text" });
-  const attachments = [{ path: join(cwd, "dot.png") }, { data: new Uint8Array(PNG), mediaType: "image/png" }];
-  await run("Look.", { prompt: { attachments, appendSystem: ["Answer in French."] } });
-  assert.deepEqual(model.requests[0].attachments, ["image/png", "image/png"]);
-  assert.ok(model.requests[0].system.includes("Answer in French.") && model.requests[0].system.length > 1000);
+onBoth(
+  "attachments and appendSystem reach the model, and other files are refused by name",
+  async ({ start, provider }) => {
+    const { model, cwd, open, run } = await start("seen", { "dot.png": PNG, "notes.txt": "text" });
+    const attachments = [{ path: join(cwd, "dot.png") }, { data: new Uint8Array(PNG), mediaType: "image/png" }];
+    await run("Look.", { prompt: { attachments, appendSystem: ["Answer in French."] } });
+    assert.deepEqual(model.requests[0].attachments, ["image/png", "image/png"]);
+    assert.ok(model.requests[0].system.includes("Answer in French.") && model.requests[0].system.length > 1000);
 
-  const session = await open();
-  const send = (attachment) => session.send({ text: "Look.", attachments: [attachment] }).result;
-  await assert.rejects(send({ path: join(cwd, "notes.txt") }), /attachments\[0\].*notes\.txt is not a PNG/);
-  await assert.rejects(send({ data: PNG, mediaType: "image/svg+xml" }), /image\/svg\+xml/);
-  const pdf = send({ data: Buffer.from("%PDF-1.4\n%%EOF\n"), mediaType: "application/pdf" });
-  if (provider === "codex") await assert.rejects(pdf, /takes no PDF/);
-  else assert.deepEqual([(await pdf).error, model.requests[1].attachments], [undefined, ["application/pdf"]]);
-  assert.equal((await session.send("Plain.").result).result, "seen");
-});
+    const session = await open();
+    const send = (attachment) => session.send({ text: "Look.", attachments: [attachment] }).result;
+    await assert.rejects(send({ path: join(cwd, "notes.txt") }), /attachments\[0\].*notes\.txt is not a PNG/);
+    await assert.rejects(send({ data: PNG, mediaType: "image/svg+xml" }), /image\/svg\+xml/);
+    const pdf = send({ data: Buffer.from("%PDF-1.4\n%%EOF\n"), mediaType: "application/pdf" });
+    if (provider === "codex") await assert.rejects(pdf, /takes no PDF/);
+    else assert.deepEqual([(await pdf).error, model.requests[1].attachments], [undefined, ["application/pdf"]]);
+    assert.equal((await session.send("Plain.").result).result, "seen");
+  },
+);
 
 onBoth("canUseTool can allow, refuse or rewrite a call, and the policy judges the rewrite", async ({ start }) => {
   const verdicts = {
@@ -35,8 +38,14 @@ onBoth("canUseTool can allow, refuse or rewrite a call, and the policy judges th
   const canUseTool = ({ id, input }) => asked.push(id) && verdicts[input.command];
   const events = await eventsOf((await open({ ...CODING, canUseTool })).send("Go."));
   assert.deepEqual(readdirSync(cwd).sort(), ["allowed", "rewritten"]);
-  assert.deepEqual(ofType(events, "tool_use").map(({ id }) => id), asked);
-  assert.deepEqual(ofType(events, "permission_denied").map(({ id }) => asked.indexOf(id)), [1, 3, 4]);
+  assert.deepEqual(
+    ofType(events, "tool_use").map(({ id }) => id),
+    asked,
+  );
+  assert.deepEqual(
+    ofType(events, "permission_denied").map(({ id }) => asked.indexOf(id)),
+    [1, 3, 4],
+  );
   assert.match(model.requests[2].toolResults[0].text, /Not today/);
   assert.match(events.at(-1).result.warnings.join(), /updatedInput/);
 });
@@ -100,7 +109,10 @@ onBoth(
     const { cwd, run } = await start([...calls.map((call) => ({ toolCalls: [call] })), "done"], files);
     const { changes, permissionDenials } = await run("Garden.", { toolIntents: ["writeWiki"] });
     assert.deepEqual([changes.created, changes.deleted], [[".almanac/pages/a.md"], [".almanac/a.md", ".almanac/b.md"]]);
-    assert.deepEqual(permissionDenials.map(({ tool }) => tool), ["delete_file", "move_file"]);
+    assert.deepEqual(
+      permissionDenials.map(({ tool }) => tool),
+      ["delete_file", "move_file"],
+    );
     assert.equal(readFileSync(join(cwd, "README.md"), "utf8"), "kept");
   },
   ["claude"],

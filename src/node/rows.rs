@@ -12,7 +12,11 @@ use crate::agent_chat::roster::PackedRoster;
 /// Some chunks of a [`PackedRoster`], and the lengths of their fields.
 pub type PackedRows<'env> = (Vec<JsString<'env>>, Int32Array);
 
-pub fn packed_rows<'env>(env: &'env Env, roster: &PackedRoster, chunks: Range<usize>) -> napi::Result<PackedRows<'env>> {
+pub fn packed_rows<'env>(
+    env: &'env Env,
+    roster: &PackedRoster,
+    chunks: Range<usize>,
+) -> napi::Result<PackedRows<'env>> {
     let (chunks, lengths) = roster.part(chunks);
     let chunks = chunks.iter().map(|chunk| env.create_string_utf16(chunk)).collect::<Result<_, _>>()?;
     Ok((chunks, Int32Array::new(lengths.to_vec())))

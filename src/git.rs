@@ -85,11 +85,6 @@ pub struct Git {
 }
 
 impl Git {
-    #[cfg(test)]
-    pub fn find(env: &IndexMap<String, String>) -> Option<Self> {
-        Self::find_where(env, |_| true)
-    }
-
     /// The first git on `PATH` whose real path `is_trusted`. `npm run` puts a folder of the project's first on `PATH`,
     /// where an agent could leave a program of that name.
     pub fn find_where(env: &IndexMap<String, String>, is_trusted: impl Fn(&Path) -> bool) -> Option<Self> {
@@ -167,6 +162,10 @@ impl Git {
             return Ok(stdout);
         }
         let stderr = String::from_utf8_lossy(&child.stderr);
-        Err(io::Error::other(format!("git {exit}: {}", stderr.lines().next().unwrap_or_default())))
+        let kind = if matches!(exit, Exit::Status(_)) { REFUSED } else { io::ErrorKind::Other };
+        Err(io::Error::new(kind, format!("git {exit}: {}", stderr.lines().next().unwrap_or_default())))
     }
 }
+
+/// The kind of error for a git that ran and said no, as it would to anyone. Any other kind says nothing of the repository.
+pub const REFUSED: io::ErrorKind = io::ErrorKind::InvalidData;

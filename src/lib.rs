@@ -13,6 +13,7 @@ mod fs;
 mod git;
 mod harness;
 mod limits;
+mod parallel;
 mod policy;
 mod process;
 mod secrets;

@@ -8,13 +8,13 @@ use serde::Serialize;
 
 use super::content::{self, ObjectId};
 use super::ignores::{self, Candidate, GITIGNORE};
-use super::parallel;
 use super::scratch::Scratch;
 use super::site::Site;
 use super::snapshot::{File, Saved, Snapshot, Status};
 use super::walk::{Access, Kind, Listings, Stamp};
 use super::warning::Warning;
 use crate::git::{Stop, heed};
+use crate::parallel;
 
 /// The files that changed during a turn, as sorted paths relative to `cwd`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

@@ -8,7 +8,6 @@
 mod compare;
 mod content;
 mod ignores;
-mod parallel;
 mod patch;
 mod quote;
 mod revert;

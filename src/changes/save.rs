@@ -7,7 +7,6 @@ use std::sync::OnceLock;
 use std::{fs, io};
 
 use super::content::ObjectId;
-use super::parallel;
 use super::quote::naming;
 use super::site::Site;
 use super::snapshot::{File, Saved, Snapshot, Status};
@@ -18,6 +17,7 @@ use super::warning::Warning;
 use super::work_tree::{Conversion, WorkTree};
 use crate::fs::is_absent;
 use crate::git::{Git, Stop, heed};
+use crate::parallel;
 
 /// Of the other files that the turn cannot write, the newest are hashed, up to these totals.
 const MAX_FILES_HASHED: usize = 2000;

@@ -9,7 +9,6 @@ use std::{io, thread};
 
 use super::content::ObjectId;
 use super::ignores::{self, Candidate, GITIGNORE};
-use super::parallel;
 use super::site::Site;
 use super::tracked::{self, Committed};
 use super::walk::{Access, Listing, Listings, Stamp};
@@ -17,6 +16,7 @@ use super::warning::Warning;
 use super::work_tree::{Conversion, WorkTree};
 use crate::build_output::{self, is_build_output};
 use crate::git::{Repository, Stop, heed};
+use crate::parallel;
 
 /// What git makes of a file. For a folder, what it makes of a new file there that no rule names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

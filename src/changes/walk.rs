@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, iter};
 
-use super::parallel;
 use crate::fs::{if_present, is_absent};
 use crate::git::{Stop, heed};
+use crate::parallel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

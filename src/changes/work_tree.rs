@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::content::{ObjectFormat, ObjectId};
-use super::parallel;
 use super::scratch::Scratch;
 use super::tracked::Tracked;
 use super::walk::Stamp;
 use crate::fs::{if_present, open_regular};
 use crate::git::{Git, Repository, Stop, heed};
+use crate::parallel;
 
 /// What may make a checked-out file differ from its blob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

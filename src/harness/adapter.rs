@@ -11,7 +11,6 @@ use super::message::UserMessage;
 use super::plan::Plan;
 use crate::confinement::RunFolder;
 use crate::error::Result;
-use crate::git::Stop;
 use crate::policy::{Policy, Verdict};
 use crate::process::{PrivateFolder, Waker};
 
@@ -113,8 +112,6 @@ pub struct Setup<'a> {
     pub run_folder: Option<&'a RunFolder>,
     /// Makes the driver call [`Adapter::poll`].
     pub waker: &'a Waker,
-    /// Slow work may be cut short once this says true, since nothing is started after that.
-    pub stop: Stop<'a>,
 }
 
 /// How to start the CLI for one session.

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::stamp::Stamp;
 use super::{Findings, check, is_out_of_reach};
 use crate::fs::{if_present, is_absent, read_start};
-use crate::git::Stop;
+use crate::git::{Stop, heed};
 use crate::policy::Policy;
 
 /// Terraform's state is the largest file of credentials that is in common use.
@@ -49,7 +49,7 @@ impl SecretFiles {
         let mut index = 0;
         while let Some((path, watched)) = self.watched.get_index(index) {
             if !watched.stamp.is_current(path) {
-                check(stop)?;
+                heed(stop)?;
                 let (path, is_nested, stamp) = (path.clone(), watched.is_nested, Stamp::at(path));
                 let hidden_as = match self.read(&path, is_nested, policy, findings) {
                     Ok(hidden_as) => hidden_as,

@@ -164,9 +164,5 @@ fn is_out_of_reach(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EACCES | libc::EPERM | libc::ELOOP | libc::ENAMETOOLONG))
 }
 
-fn check(stop: Stop) -> io::Result<()> {
-    if stop() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
-}
-
 #[cfg(test)]
 mod tests;

@@ -1,16 +1,16 @@
 //! Secrets that git can print: those in its config, and in secret files that were once staged or committed.
 
 use std::collections::HashSet;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use indexmap::IndexMap;
 
+use super::Findings;
 use super::history::{self, Blob};
 use super::stamp::Stamp;
 use super::walk::Effort;
-use super::{Findings, check};
-use crate::git::{Git, Repository, Stop};
+use crate::git::{Git, REFUSED, Repository, Stop, heed};
 use crate::policy::Policy;
 
 /// Each costs a few starts of git.
@@ -33,6 +33,16 @@ pub struct Repositories {
 struct Watched {
     repository: Repository,
     stamps: [Stamp; WATCHED_FILES.len()],
+    object_stamps: Vec<Stamp>,
+}
+
+/// These change with each commit, stash or staged file, and cost far less to look at than starting git.
+fn object_stamps(repository: &Repository) -> Vec<Stamp> {
+    let folders =
+        fs::read_dir(repository.common_folder.join("objects")).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let Ok(folders) = folders else { return vec![Stamp::Unknown] };
+    let paths = folders.iter().map(fs::DirEntry::path).chain([repository.git_folder.join("index")]);
+    paths.map(|path| Stamp::at(&path)).collect()
 }
 
 impl Repositories {
@@ -71,9 +81,11 @@ impl Repositories {
     }
 
     fn add(&mut self, repository: Repository) {
-        self.watched
-            .entry(repository.common_folder.clone())
-            .or_insert(Watched { repository, stamps: Default::default() });
+        self.watched.entry(repository.common_folder.clone()).or_insert(Watched {
+            repository,
+            stamps: Default::default(),
+            object_stamps: Vec::new(),
+        });
     }
 
     pub fn read_changed(
@@ -84,12 +96,16 @@ impl Repositories {
         stop: Stop,
     ) -> io::Result<()> {
         let Some(git) = &self.git else { return Ok(()) };
-        for Watched { repository, stamps } in self.watched.values_mut() {
+        for Watched { repository, stamps, object_stamps: known_objects } in self.watched.values_mut() {
             let Repository { top, git_folder, common_folder } = &*repository;
             let current =
                 [common_folder.join(WATCHED_FILES[0]), git_folder.join(WATCHED_FILES[1])].map(|path| Stamp::at(&path));
             let is_unchanged = current == *stamps && !current.contains(&Stamp::Unknown);
             if current[0] == Stamp::Absent || (is_unchanged && effort == Effort::Quick) {
+                continue;
+            }
+            let objects = object_stamps(repository);
+            if is_unchanged && objects == *known_objects && !objects.contains(&Stamp::Unknown) {
                 continue;
             }
             let outcome = read_config(git, top, findings, stop).and_then(|()| {
@@ -100,12 +116,17 @@ impl Repositories {
                 self.blobs_read.extend(blobs.into_iter().map(|blob| blob.id));
                 Ok(())
             });
-            check(stop)?;
-            // Git refuses a repository that is damaged or someone else's, to commands too. It is asked again next time.
+            heed(stop)?;
+            let explain =
+                |error| format!("The history of {} could not be searched for secrets: {error}", top.display());
             match outcome {
-                Ok(()) => *stamps = current,
-                Err(error) => findings
-                    .warn(format!("The history of {} could not be searched for secrets: {error}", top.display())),
+                Ok(()) => {
+                    *stamps = current;
+                    *known_objects = objects;
+                }
+                // It is damaged or someone else's, so commands cannot read it either. It is asked again next time.
+                Err(error) if error.kind() == REFUSED => findings.warn(explain(error)),
+                Err(error) => return Err(io::Error::other(explain(error))),
             }
         }
         Ok(())
@@ -155,7 +176,7 @@ fn read_blobs(git: &Git, top: &Path, blobs: &[Blob], findings: &mut Findings, st
     let contents = ask("--batch=", &wanted)?;
     let mut start = 1;
     for (blob, size) in wanted.into_iter().zip(wanted_sizes) {
-        check(stop)?;
+        heed(stop)?;
         let bytes = contents.get(start..start + size).ok_or(io::ErrorKind::UnexpectedEof)?;
         findings.values.add_file(&top.join(&blob.path), bytes);
         start += size + 2;

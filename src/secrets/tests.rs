@@ -291,6 +291,36 @@ fn files_that_were_committed_amended_away_or_staged_give_their_values() {
 }
 
 #[test]
+fn a_file_committed_and_removed_between_turns_is_found_by_the_next_search() {
+    let machine = Machine::new();
+    machine.write("a", "").git(&["init", "add -A", "commit -m a"]);
+    // Until then, nothing counts as unchanged.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    let mut inventory = machine.find();
+    machine.write(".env", "A_KEY=first-heron").git(&["add -A", "commit -m b", "rm .env", "commit -m c"]);
+    inventory.rescan(NEVER).unwrap();
+    assert_hides(&inventory, &["first-heron"], &[]);
+}
+
+#[test]
+fn a_git_that_refuses_is_a_warning_and_one_that_is_killed_is_an_error() {
+    let mut machine = Machine::new();
+    machine.git(&["init"]);
+    let stand_in = |machine: &Machine, name: &str, body: &str| {
+        let folder = machine.cwd.with_file_name(name);
+        fs::create_dir(&folder).unwrap();
+        // Not written here, since a child of another test could inherit the open file and keep it from running.
+        let script = format!("printf '#!/bin/sh\\n{body}' >git && chmod +x git");
+        std::process::Command::new("sh").args(["-c", &script]).current_dir(&folder).status().unwrap();
+        folder.display().to_string()
+    };
+    machine.env["PATH"] = stand_in(&machine, "refusing", "exit 128");
+    assert_eq!(machine.find().warnings().len(), 1);
+    machine.env["PATH"] = stand_in(&machine, "killed", "kill -9 $$");
+    assert!(machine.try_find(PolicyOptions::default(), NEVER).is_err());
+}
+
+#[test]
 fn a_long_history_is_listed_once_and_its_cache_holds_no_value() {
     let machine = Machine::new();
     (0..2100).for_each(|index| _ = machine.write(&format!("many/{index}"), index.to_string()));

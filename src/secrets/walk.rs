@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use indexmap::IndexMap;
 
+use super::Findings;
 use super::stamp::Stamp;
-use super::{Findings, check};
 use crate::fs::is_absent;
-use crate::git::Stop;
+use crate::git::{Stop, heed};
+use crate::parallel;
 use crate::policy::Policy;
 
 /// Published packages hold no secrets of the user's, and the sample keys in their tests must stay readable.
@@ -20,8 +21,6 @@ const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 const MAX_FOLDERS: usize = 500_000;
 /// A quick search checks this many of the shallowest folders, and as many of the rest in turn.
 const QUICK_FOLDERS: usize = 750;
-const MAX_THREADS: usize = 8;
-const MIN_FOLDERS_PER_THREAD: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -83,8 +82,8 @@ impl Tree {
         let mut stamps = Vec::new();
         let mut listed: HashSet<usize> = level.iter().copied().collect();
         while !level.is_empty() {
-            let listings = self.list_all(&level, policy, stop);
-            check(stop)?;
+            let listings = parallel::map(&level, |&index| self.list(self.path(index), policy, stop));
+            heed(stop)?;
             let mut below = Vec::new();
             for (index, listing) in level.into_iter().zip(listings) {
                 let path = self.path(index).to_owned();
@@ -136,27 +135,8 @@ impl Tree {
         (0..QUICK_FOLDERS).chain(deep).collect()
     }
 
-    fn list_all(&self, level: &[usize], policy: &Policy, stop: Stop) -> Vec<io::Result<Listing>> {
-        let list =
-            |share: &[usize]| share.iter().map(|&index| self.list(self.path(index), policy, stop)).collect::<Vec<_>>();
-        if level.len() <= MIN_FOLDERS_PER_THREAD {
-            return list(level);
-        }
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let shares = level.chunks(level.len().div_ceil(threads).max(MIN_FOLDERS_PER_THREAD));
-        thread::scope(|scope| {
-            let helpers: Vec<_> =
-                shares.map(|share| (share, thread::Builder::new().spawn_scoped(scope, move || list(share)))).collect();
-            // With no thread to be had, the share is listed here.
-            let joined = helpers.into_iter().map(|(share, helper)| {
-                helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(|| list(share))
-            });
-            joined.flatten().collect()
-        })
-    }
-
     fn list(&self, folder: &Path, policy: &Policy, stop: Stop) -> io::Result<Listing> {
-        check(stop)?;
+        heed(stop)?;
         let mut listing = Listing { stamp: Stamp::of(&fs::metadata(folder)?), ..Listing::default() };
         let mut is_cache = false;
         let mut path = folder.to_owned();

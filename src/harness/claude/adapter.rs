@@ -90,7 +90,7 @@ impl Adapter for Claude<'_> {
             Line::System(line) => self.system(line, conversation),
             Line::RateLimitEvent { rate_limit_info } => readings::report(rate_limit_info, conversation),
             Line::Result(line) => self.result(line, serde_json::from_str(text)?, conversation),
-            Line::ControlRequest { request_id, request } => self.request(request_id, request, conversation),
+            Line::ControlRequest { request_id, request } => self.request(request_id, *request, conversation),
             Line::ControlResponse { response } => self.response(response, conversation),
             Line::ControlCancelRequest { request_id } => self.hooks.cancel(&request_id, conversation),
             Line::Other => {}

@@ -76,7 +76,7 @@ impl<'a> Link<'a> {
                 return Ok(None);
             }
         };
-        let setup = Setup { run_folder: run_folder.as_ref(), waker: &mailbox.waker, stop: &stop };
+        let setup = Setup { run_folder: run_folder.as_ref(), waker: &mailbox.waker };
         let Launch { args, env, files, program_folders, mut hidden, adapter } =
             (plan.cli.name.provider().launch)(plan, &setup)?;
         let log = plan.log_path.as_deref().map(Log::open).transpose();

@@ -3,7 +3,10 @@ import { test } from "node:test";
 import { claudeBin } from "../support/clis.mjs";
 import { consumerProject } from "./project.mjs";
 
-/** Tests the ts and js code blocks among `blocks` against the tarball. Those marked "run" are run as well as compiled. */
+/**
+ * Tests the ts and js code blocks among `blocks` against the tarball. Those marked "run" are run as well as compiled.
+ * Gives the project, in whose `out/` later tests find each compiled block.
+ */
 export function testPrograms(blocks) {
   const programs = blocks.filter(({ language }) => ["ts", "js"].includes(language));
   const project = consumerProject();
@@ -17,4 +20,5 @@ export function testPrograms(blocks) {
   for (const { place } of programs.filter(({ mark }) => mark === "run")) {
     test(`${place} runs`, () => void project.node([`out/${place}.mjs`], { CLAUDE_BIN: claudeBin }));
   }
+  return project;
 }

@@ -6,15 +6,16 @@ import { test } from "node:test";
 import { promisify } from "node:util";
 import { checkLimits, limitsSchema, parseLimits } from "@titan-design/agent-dispatch/limits";
 import { scriptedModel } from "@titan-design/agent-dispatch/testing";
-import { consumerProject, manifest } from "../consumers/project.mjs";
+import { testPrograms } from "../consumers/programs.mjs";
+import { manifest } from "../consumers/project.mjs";
 import { workFolder } from "../harness/support.mjs";
 import { claudeBin } from "../support/clis.mjs";
 import { projectRoot } from "../support/index.mjs";
-import { PAGES } from "./pages.mjs";
+import { readPages } from "../support/markdown.mjs";
 
+const PAGES = readPages(projectRoot, [".", "docs"]);
 const blocks = PAGES.flatMap((page) => page.blocks);
 const written = (...languages) => blocks.filter(({ language }) => languages.includes(language));
-const project = consumerProject();
 
 test("every block is closed, and in a language that is checked here", () => {
   for (const { path, prose } of PAGES) assert.doesNotMatch(prose, /^\s*(```|~~~)/m, path);
@@ -23,15 +24,7 @@ test("every block is closed, and in a language that is checked here", () => {
   }
 });
 
-test("every ts and js block compiles strictly, on its own", () => {
-  assert.ok(written("ts").length > 0);
-  for (const { place, language, code } of written("ts", "js")) project.write(`blocks/${place}.m${language}`, code);
-  project.compile(["blocks"], { allowJs: true, checkJs: true, skipLibCheck: true, rootDir: "blocks", outDir: "out" });
-});
-
-for (const { place } of blocks.filter(({ mark }) => mark === "run")) {
-  test(`${place} runs`, () => void project.node([`out/${place}.mjs`], { CLAUDE_BIN: claudeBin }));
-}
+const project = testPrograms(blocks);
 
 // These start the `claude` on their PATH, which here is the pinned one behind a scripted model.
 for (const { place } of blocks.filter(({ mark }) => mark === "scripted")) {

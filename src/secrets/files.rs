@@ -6,7 +6,7 @@ use std::{fs, io};
 use indexmap::IndexMap;
 
 use super::stamp::Stamp;
-use super::{Findings, check, is_out_of_reach};
+use super::{Findings, is_out_of_reach};
 use crate::fs::{if_present, is_absent, read_start};
 use crate::git::{Stop, heed};
 use crate::policy::Policy;

@@ -18,7 +18,7 @@ use crate::process::{Fork, fork, reap_children};
 /// A real client shows its ticket at once. Beyond this many silent ones, the oldest is dropped.
 const MOST_WAITING_CLIENTS: usize = 256;
 
-pub fn main(control: UnixStream, setup: &Setup, isolation: os::Isolation) -> io::Result<()> {
+pub fn main(control: UnixStream, endings: UnixStream, setup: &Setup, isolation: os::Isolation) -> io::Result<()> {
     let prepared = isolation.enter(setup).and_then(|sandbox| Ok((sandbox, UnixListener::bind(SOCKET)?)));
     send(&control, &prepared.as_ref().map(|(sandbox, _)| sandbox.ready).map_err(io::Error::to_string))?;
     let (sandbox, listener) = prepared?;
@@ -36,7 +36,7 @@ pub fn main(control: UnixStream, setup: &Setup, isolation: os::Isolation) -> io:
         redactor: Redactor::new(&[]),
     };
     if let Some((keeper, sandbox)) = holder.serve()? {
-        return keeper.run(setup, sandbox);
+        return keeper.run(setup, sandbox, &endings);
     }
     while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
     Ok(())

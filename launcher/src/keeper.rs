@@ -17,7 +17,7 @@ use rustix::io::{Errno, ioctl_fionread, retry_on_intr};
 use rustix::process::{Pid, WaitOptions, setsid, wait};
 use serde::{Deserialize, Serialize};
 
-use crate::channel::{send, wait_readable};
+use crate::channel::{send, send_descriptor, wait_readable};
 use crate::os;
 use crate::process::end_leftovers;
 
@@ -60,7 +60,7 @@ enum Ending {
 }
 
 impl Keeper {
-    pub fn run(mut self, setup: &Setup, sandbox: os::Sandbox) -> io::Result<()> {
+    pub fn run(mut self, setup: &Setup, sandbox: os::Sandbox, endings: &UnixStream) -> io::Result<()> {
         // The client links `rg` to the CLI's own file, which the host has no way to name.
         if let Ok(program) = fs::read_link(setup.folder.join(FALLBACK_PROGRAMS).join("rg"))
             && matches!(self.job.rules.access(&program), Access::Hidden | Access::Private(_))
@@ -77,16 +77,16 @@ impl Keeper {
                 drop(client);
                 let outcome = stay_with_leftovers(pipe, &lifeline);
                 end_leftovers();
-                send(report, &outcome.map_or_else(fault, |()| Report::Done))
+                report_end(report, &outcome.map_or_else(fault, |()| Report::Done), endings)
             }
             Ok(Ending::Exited { status, .. }) => {
-                // In this order, so that the holder knows by the time the host asks.
-                send(report, &Report::Done)?;
+                // In this order, so that all is settled by the time the CLI goes on.
+                report_end(report, &Report::Done, endings)?;
                 (&client).write_all(&[status])
             }
             outcome => {
                 end_leftovers();
-                send(report, &outcome.map_or_else(fault, |_| Report::Done))
+                report_end(report, &outcome.map_or_else(fault, |_| Report::Done), endings)
             }
         }
     }
@@ -164,6 +164,18 @@ impl Keeper {
             }
         }
     }
+}
+
+/// Tells the holder that the command's processes are gone, and waits while the supervisor restores git's files.
+fn report_end(holder: PipeWriter, report: &Report, endings: &UnixStream) -> io::Result<()> {
+    send(holder, report)?;
+    let (mut released, release) = io::pipe()?;
+    // A supervisor that is closing no longer listens, and restores them anyway.
+    if send_descriptor(endings, b".", release.as_fd()).is_ok() {
+        drop(release);
+        released.read_to_end(&mut Vec::new())?;
+    }
+    Ok(())
 }
 
 fn fault(error: io::Error) -> Report {

@@ -5,6 +5,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::net::Shutdown;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use std::{env, mem};
 use agent_dispatch_launcher::protocol::{Obstacle, Ready, Reply, Request, Setup};
 use rustix::stdio::{dup2_stdin, dup2_stdout};
 
-use crate::channel::{receive, send};
+use crate::channel::{receive, receive_descriptor, send, wait_readable};
 use crate::guard::Guard;
 use crate::process::{Fork, GRACE, end_leftovers, survive_signals};
 use crate::{holder, os};
@@ -32,19 +33,24 @@ pub fn main() -> io::Result<()> {
         Err(obstacle) => return send(io::stdout(), &Err::<Ready, _>(obstacle)),
     };
     os::pin_shell(&setup.folder)?;
-    let mut supervisor =
-        Supervisor { holder, guard: Guard::new(setup.guarded), made_folders: Vec::new(), is_idle: true };
+    let guard = Guard::new(setup.guarded);
+    let mut supervisor = Supervisor { holder, guard, made_folders: Vec::new(), warnings: Vec::new() };
 
     // However the conversation ends, the clean-up follows.
-    let mut sent = send(io::stdout(), &Ok::<_, Obstacle>(ready));
-    while let (Ok(()), Ok(Some(request))) = (&sent, receive(&mut host)) {
-        sent = send(io::stdout(), &supervisor.answer(request));
-    }
+    let _ = send(io::stdout(), &Ok::<_, Obstacle>(ready)).and_then(|()| supervisor.serve(&mut host));
     send(io::stdout(), &supervisor.close())
 }
 
+/// The supervisor's ends of its two sockets to the holder.
+struct HolderLink {
+    control: BufReader<UnixStream>,
+    /// A keeper whose processes are all gone sends a descriptor here, and waits for it to be closed.
+    /// `None` once the holder and every keeper have exited.
+    endings: Option<UnixStream>,
+}
+
 /// Tries each way to isolate the holder, the strongest first.
-fn start_holder(setup: &Setup) -> Result<(BufReader<UnixStream>, Ready), Obstacle> {
+fn start_holder(setup: &Setup) -> Result<(HolderLink, Ready), Obstacle> {
     if setup.level.confine_writes {
         os::check_support().map_err(Obstacle::Writes)?;
     }
@@ -58,74 +64,100 @@ fn start_holder(setup: &Setup) -> Result<(BufReader<UnixStream>, Ready), Obstacl
     Err(obstacle)
 }
 
-fn fork_holder(setup: &Setup, isolation: os::Isolation) -> io::Result<(BufReader<UnixStream>, Ready)> {
+fn fork_holder(setup: &Setup, isolation: os::Isolation) -> io::Result<(HolderLink, Ready)> {
     let (ours, theirs) = UnixStream::pair()?;
+    let (endings, their_endings) = UnixStream::pair()?;
     let null = File::open("/dev/null")?;
     if let Fork::Child = isolation.fork()? {
         // The host must see its pipes close when the supervisor exits.
         let detached = dup2_stdin(&null).and_then(|()| dup2_stdout(&null));
-        drop((ours, null));
-        let outcome = detached.map_err(io::Error::from).and_then(|()| holder::main(theirs, setup, isolation));
+        drop((ours, endings, null));
+        let outcome =
+            detached.map_err(io::Error::from).and_then(|()| holder::main(theirs, their_endings, setup, isolation));
         std::process::exit(outcome.is_err().into());
     }
-    drop(theirs);
+    drop((theirs, their_endings));
     ours.set_read_timeout(Some(HOLDER_PATIENCE))?;
     ours.set_write_timeout(Some(HOLDER_PATIENCE))?;
-    let mut holder = BufReader::new(ours);
-    let ready: Result<Ready, String> = receive(&mut holder)?.ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok((holder, ready.map_err(io::Error::other)?))
+    let mut control = BufReader::new(ours);
+    let ready: Result<Ready, String> = receive(&mut control)?.ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok((HolderLink { control, endings: Some(endings) }, ready.map_err(io::Error::other)?))
 }
 
 struct Supervisor {
-    holder: BufReader<UnixStream>,
+    holder: HolderLink,
     guard: Guard,
     made_folders: Vec<PathBuf>,
-    is_idle: bool,
+    /// For the next reply to the host.
+    warnings: Vec<String>,
 }
 
 impl Supervisor {
-    fn answer(&mut self, request: Request) -> Reply {
-        self.try_answer(request).unwrap_or_else(|error| Reply { fault: Some(error.to_string()), ..Reply::default() })
+    /// Returns when the host has closed its end. It sends one request at a time, so none waits in its buffer.
+    fn serve(&mut self, host: &mut io::StdinLock) -> io::Result<()> {
+        loop {
+            let ready = wait_readable(&[self.holder.endings.as_ref().map(AsFd::as_fd), Some(host.as_fd())], None)?;
+            if ready[0] {
+                self.note_ending();
+                continue;
+            }
+            let Some(request) = receive(host)? else { return Ok(()) };
+            let reply = self
+                .answer(request)
+                .unwrap_or_else(|error| Reply { fault: Some(error.to_string()), ..Reply::default() });
+            send(io::stdout(), &Reply { warnings: mem::take(&mut self.warnings), ..reply })?;
+        }
     }
 
-    fn try_answer(&mut self, request: Request) -> io::Result<Reply> {
+    /// Restores before the CLI hears that the command has ended. What changes after that is a person's.
+    fn note_ending(&mut self) {
+        let Some(Ok((_, Some(waiting_keeper)))) = self.holder.endings.as_ref().map(receive_descriptor) else {
+            self.holder.endings = None;
+            return;
+        };
+        // A holder that does not answer fails the host's next request too.
+        let _ = self.answer(Request::Restore);
+        drop(waiting_keeper);
+    }
+
+    fn answer(&mut self, request: Request) -> io::Result<Reply> {
         match request {
             Request::RemoveIfEmpty(folders) => {
                 self.made_folders.extend(folders);
                 Ok(Reply::default())
             }
             Request::Issue(ref job) => {
-                // The last leftover may have exited since the last look, and what changes next is a person's.
-                let warnings = if self.is_idle { Vec::new() } else { self.try_answer(Request::Restore)?.warnings };
                 self.guard.watch(&job.rules)?;
-                Ok(Reply { warnings, ..self.ask_holder(&request)? })
+                self.ask_holder(&request)
             }
             Request::Finish(_) | Request::Restore => {
                 let reply = self.ask_holder(&request)?;
-                let warnings = self.guard.restore();
+                self.warnings.extend(self.guard.restore());
                 if reply.is_idle {
                     self.guard.stop_watching();
                 }
-                Ok(Reply { warnings, ..reply })
+                Ok(reply)
             }
         }
     }
 
     fn ask_holder(&mut self, request: &Request) -> io::Result<Reply> {
-        let reply = send(self.holder.get_ref(), request).and_then(|()| receive::<Reply>(&mut self.holder));
-        let reply = reply.ok().flatten().ok_or_else(|| io::Error::other("the launcher was killed or stopped"))?;
-        self.is_idle = reply.is_idle;
-        Ok(reply)
+        let control = &mut self.holder.control;
+        let reply = send(control.get_ref(), request).and_then(|()| receive::<Reply>(control));
+        reply.ok().flatten().ok_or_else(|| io::Error::other("the launcher was killed or stopped"))
     }
 
     fn close(mut self) -> Reply {
         // The holder exits once each keeper has ended its own command's processes. Whatever remains is ours.
-        let _ = self.holder.get_ref().shutdown(Shutdown::Write);
-        let _ = self.holder.get_ref().set_read_timeout(Some(GRACE * 2));
-        let _ = self.holder.read_to_end(&mut Vec::new());
+        let HolderLink { mut control, endings } = self.holder;
+        drop(endings);
+        let _ = control.get_ref().shutdown(Shutdown::Write);
+        let _ = control.get_ref().set_read_timeout(Some(GRACE * 2));
+        let _ = control.read_to_end(&mut Vec::new());
         let is_idle = end_leftovers();
 
-        let mut warnings = self.guard.restore();
+        let mut warnings = self.warnings;
+        warnings.extend(self.guard.restore());
         if !is_idle {
             warnings.push("A process that a command started could not be ended.".to_owned());
         }

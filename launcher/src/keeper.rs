@@ -27,8 +27,10 @@ const RUN_COMMAND: &str = r#"eval "unset AGENT_DISPATCH_COMMAND; $AGENT_DISPATCH
 const LOAD_STARTUP_FILE: &str = "shopt -s expand_aliases; [ -f ~/.bashrc ] && . ~/.bashrc >/dev/null 2>&1; ";
 
 const READ_SIZE: usize = 64 << 10;
-/// How often a keeper looks whether its command's leftovers have exited.
-const LEFTOVER_INTERVAL: Duration = Duration::from_millis(200);
+/// How often a keeper looks whether its command's leftovers have exited. The end of their output is a sign that they are
+/// about to, so it then starts again from the shortest.
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
+const LONGEST_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A keeper's one message to the holder.
 #[derive(Serialize, Deserialize)]
@@ -201,14 +203,14 @@ fn watch_exit(shell: Pid) -> io::Result<PipeReader> {
 /// or when the run is over.
 fn stay_with_leftovers(mut pipe: Option<PipeReader>, lifeline: &PipeReader) -> io::Result<()> {
     let mut buffer = vec![0; READ_SIZE];
+    let mut interval = SHORTEST_INTERVAL;
     while os::has_leftovers() {
-        let ready = wait_readable(&[Some(lifeline.as_fd()), pipe.as_ref().map(AsFd::as_fd)], Some(LEFTOVER_INTERVAL))?;
+        let ready = wait_readable(&[Some(lifeline.as_fd()), pipe.as_ref().map(AsFd::as_fd)], Some(interval))?;
         if ready[0] {
             break;
         }
-        if ready[1] {
-            read_some(&mut pipe, &mut buffer)?;
-        }
+        let has_output_ended = ready[1] && read_some(&mut pipe, &mut buffer)?.is_empty();
+        interval = if has_output_ended { SHORTEST_INTERVAL } else { LONGEST_INTERVAL.min(interval * 2) };
     }
     Ok(())
 }

@@ -139,30 +139,39 @@ fn find_exact_blobs(
     stop: Stop,
 ) -> io::Result<()> {
     let mut tracked: Vec<_> = files.iter_mut().filter(|pending| pending.file.status == Status::Tracked).collect();
+    let mut sizes = Vec::new();
     if tree.may_convert(has_attributes) {
         let paths: Vec<_> = tracked.iter().map(|pending| pending.path()).collect();
-        for (pending, conversion) in tracked.iter_mut().zip(tree.conversions(git, &paths, stop)?) {
+        let blobs: Vec<_> = tracked.iter().filter_map(|pending| unchanged_blob(pending.file)).collect();
+        // Only some of the sizes may be needed, but waiting to learn which takes longer than asking for all.
+        let (conversions, measured) =
+            parallel::join(|| tree.conversions(git, &paths, stop), || tree.blob_sizes(git, &blobs, stop));
+        for (pending, conversion) in tracked.iter_mut().zip(conversions?) {
             pending.file.conversion = conversion;
         }
+        sizes = measured?;
     }
-    let (mut to_measure, mut blobs) = (Vec::new(), Vec::new());
+    let mut sizes = sizes.into_iter();
     for Pending { file, .. } in tracked {
-        let Committed::Unchanged(blob) = file.committed else { continue };
-        match file.conversion {
-            Conversion::None => file.saved = Saved::InGit(blob),
-            Conversion::LineEndings => {
-                to_measure.push(file);
-                blobs.push(blob);
-            }
-            Conversion::Filter => {}
-        }
-    }
-    for ((file, &blob), size) in to_measure.into_iter().zip(&blobs).zip(tree.blob_sizes(git, &blobs, stop)?) {
-        if size == Some(file.stamp.size) {
+        let Some(blob) = unchanged_blob(file) else { continue };
+        let has_same_size = sizes.next().flatten() == Some(file.stamp.size);
+        let is_exact = match file.conversion {
+            Conversion::None => true,
+            Conversion::LineEndings => has_same_size,
+            Conversion::Filter => false,
+        };
+        if is_exact {
             file.saved = Saved::InGit(blob);
         }
     }
     Ok(())
+}
+
+fn unchanged_blob(file: &File) -> Option<ObjectId> {
+    match file.committed {
+        Committed::Unchanged(blob) => Some(blob),
+        _ => None,
+    }
 }
 
 fn hash(site: &Site, files: &mut [Pending], stop: Stop) -> io::Result<()> {

@@ -21,6 +21,8 @@ const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 const MAX_FOLDERS: usize = 500_000;
 /// A quick search checks this many of the shallowest folders, and as many of the rest in turn.
 const QUICK_FOLDERS: usize = 750;
+/// One `stat` is too little work to hand to a thread.
+const FOLDERS_PER_BATCH: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -76,8 +78,8 @@ impl Tree {
         stop: Stop,
     ) -> io::Result<Found> {
         let mut found = Found::default();
-        let mut level = self.due(effort);
-        level.retain(|&index| !self.folders[index].is_current(self.path(index)));
+        let due = self.due(effort);
+        let mut level = self.changed(&due);
         // Stamps are kept only once the search has ended well, so that a later one misses nothing.
         let mut stamps = Vec::new();
         let mut listed: HashSet<usize> = level.iter().copied().collect();
@@ -133,6 +135,12 @@ impl Tree {
         let turn = self.quick_searches * QUICK_FOLDERS;
         let deep = (turn..turn + QUICK_FOLDERS).map(|index| QUICK_FOLDERS + index % (count - QUICK_FOLDERS));
         (0..QUICK_FOLDERS).chain(deep).collect()
+    }
+
+    fn changed(&self, indexes: &[usize]) -> Vec<usize> {
+        let batches: Vec<_> = indexes.chunks(FOLDERS_PER_BATCH).collect();
+        let has_changed = |index: &usize| !self.folders[*index].is_current(self.path(*index));
+        parallel::map(&batches, |batch| batch.iter().copied().filter(has_changed).collect::<Vec<_>>()).concat()
     }
 
     fn list(&self, folder: &Path, policy: &Policy, stop: Stop) -> io::Result<Listing> {

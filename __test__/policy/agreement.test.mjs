@@ -74,25 +74,25 @@ test("commands may mention a secret file, use $TMPDIR and search a folder withou
 });
 
 test("a cwd that is a link works by that spelling, as do writePaths and the file tools", async (t) => {
-  const real = workFolder(t, { ...FILES, "../shared/old.txt": "old" });
-  const [cwd, shared] = ["link", "shared"].map((name) => join(dirname(real), name));
+  const real = workFolder(t, { ...FILES, "../common/old.txt": "old" });
+  const [cwd, common] = ["link", "common"].map((name) => join(dirname(real), name));
   symlinkSync(real, cwd);
-  const policy = { cwd, toolIntents: ["readRepo", "searchRepo", "writeRepo"], writePaths: [shared], ...PATTERNS };
+  const policy = { cwd, toolIntents: ["readRepo", "searchRepo", "writeRepo"], writePaths: [common], ...PATTERNS };
   const [read, found] = await resultsOf(t, policy, [
     call("Read", { file_path: join(cwd, "src/a.js") }),
     call("Grep", { pattern: "needle", path: cwd, output_mode: "content" }),
     call("Write", { file_path: join(cwd, ".vscode/settings.json"), content: "{}" }),
-    call("Write", { file_path: join(shared, "new.txt"), content: "new" }),
+    call("Write", { file_path: join(common, "new.txt"), content: "new" }),
     call("mcp__host__move_file", { from: join(cwd, "src/a.js"), to: "lib/a.js" }),
-    call("mcp__host__delete_file", { path: join(shared, "old.txt") }),
+    call("mcp__host__delete_file", { path: join(common, "old.txt") }),
   ]);
   for (const text of [read, found]) assert.match(text, /needle source/);
-  const paths = [".vscode/settings.json", "lib/a.js", "src/a.js", "../shared/old.txt"];
+  const paths = [".vscode/settings.json", "lib/a.js", "src/a.js", "../common/old.txt"];
   assert.deepEqual(
     paths.map((path) => existsSync(join(real, path))),
     [true, true, false, false],
   );
-  assert.equal(readFileSync(join(shared, "new.txt"), "utf8"), "new");
+  assert.equal(readFileSync(join(common, "new.txt"), "utf8"), "new");
 });
 
 test("agentRun keeps templates and certificates secret, but not what allowRead names", async (t) => {

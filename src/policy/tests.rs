@@ -52,7 +52,7 @@ fn an_agent_that_cannot_write_has_no_write_paths() {
     let options = PolicyOptions {
         cwd: folder.path().into(),
         tool_intents: vec![Shell],
-        write_paths: Some(vec!["../shared".into()]),
+        write_paths: Some(vec!["../common".into()]),
         ..Default::default()
     };
     let parent = Policy::new(options, None).unwrap();

@@ -204,13 +204,13 @@ fn variables_count_by_name_or_by_the_password_in_a_url() {
 fn files_are_listed_once_by_their_real_path() {
     let machine = Machine::new();
     for path in
-        ["a/b/.env", "../shared.txt", "../home/.ssh/id_rsa", ".env.example", "node_modules/x/.env", ".env/pyvenv.cfg"]
+        ["a/b/.env", "../common.txt", "../home/.ssh/id_rsa", ".env.example", "node_modules/x/.env", ".env/pyvenv.cfg"]
     {
         machine.write(path, "A=1");
     }
-    symlink("../shared.txt", machine.cwd.join("prod.env")).unwrap();
+    symlink("../common.txt", machine.cwd.join("prod.env")).unwrap();
     symlink("/dev/null", machine.cwd.join(".npmrc")).unwrap();
-    assert_eq!(machine.names(&machine.find()), ["home/.ssh", "shared.txt", "shop-app/a/b/.env"]);
+    assert_eq!(machine.names(&machine.find()), ["common.txt", "home/.ssh", "shop-app/a/b/.env"]);
 }
 
 #[test]

@@ -15,7 +15,7 @@ const FILES: [&str; 8] = [
     "project/src/b.js",
     "project/config/server.pem",
     "project/build/out.js",
-    "shared/notes.txt",
+    "common/notes.txt",
 ];
 
 pub struct Project {

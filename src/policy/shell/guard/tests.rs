@@ -139,10 +139,10 @@ fn a_variable_that_may_be_empty_is_no_place_to_write() {
 
 #[test]
 fn write_paths_may_be_changed_but_not_emptied() {
-    let project = Project::with(PolicyOptions { write_paths: Some(vec!["../shared".into()]), ..options() });
-    project.allows(&["cp README.md ../shared/", "cat ../shared/notes.txt", "rm ../shared/notes.txt"]);
-    project.denies("too broad", &["rm -r ../shared", "rm -r ../shared/*"]);
-    project.denies("never writable", &["touch ../shared/.git/config"]);
+    let project = Project::with(PolicyOptions { write_paths: Some(vec!["../common".into()]), ..options() });
+    project.allows(&["cp README.md ../common/", "cat ../common/notes.txt", "rm ../common/notes.txt"]);
+    project.denies("too broad", &["rm -r ../common", "rm -r ../common/*"]);
+    project.denies("never writable", &["touch ../common/.git/config"]);
     project.denies("write scope", &["touch ../other"]);
 }
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
+import { basename } from "node:path";
 import { childrenOf, isGuardian } from "../__test__/root/support.mjs";
 import { eventually } from "../__test__/support/index.mjs";
 
@@ -18,7 +19,7 @@ export async function assertNothingLeft({ before, home, temporary }) {
   const leftovers = () => [
     ...childrenOf(process.pid).filter((child) => !isGuardian(child)),
     ...[...listProcesses()].filter(isOurs),
-    ...readdirSync(temporary),
+    ...readdirSync(temporary).filter((name) => name !== basename(home)),
   ];
   await eventually(() => leftovers().length === 0).catch(() => assert.deepEqual(leftovers(), []));
 }

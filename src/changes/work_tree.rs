@@ -128,7 +128,10 @@ impl WorkTree {
             return Ok(Tracked::default());
         };
         let (git, folder) = self.locate(git);
-        let staged = ["diff-index", "--cached", "--relative", "--ignore-submodules", "--name-only", "-z", "HEAD", "--"];
+        // Not `diff-index`, which expands a sparse index in git 2.39.
+        let like_diff_index = ["diff", "--cached", "--no-renames", "--ita-visible-in-index"];
+        let staged = [&like_diff_index[..], &["--relative", "--ignore-submodules", "--name-only", "-z", "HEAD", "--"]];
+        let staged = staged.concat();
         let mut list = vec!["ls-files", "--stage", "--debug", "-z"];
         if repository.git_folder.join("info/sparse-checkout").exists() {
             // Expanding a sparse index writes objects. The flag is new in git 2.35.

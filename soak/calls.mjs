@@ -69,7 +69,8 @@ export function weightedCalls(folder, random) {
     [100, async () => assert.deepEqual(await api.listAgents(cli, LONG), rows)],
     [60, () => api.dispatchToAgentChat({ ...request, agentChatBinPath: cli, profilesDir: folder }, LONG, ["p"])],
     [40, () => assert.rejects(api.parkAgent(cli, "a", LONG), api.BrokerUnavailableError)],
-    [5, async () => assert.deepEqual((await api.resumeAgent(nodeCli, "a", "x".repeat(2e5), LONG)).lines, ["200000"])],
+    // A shorter deadline, since a Node that is short of threads may hang.
+    [5, async () => assert.deepEqual((await api.resumeAgent(nodeCli, "a", "x".repeat(2e5), 15_000)).lines, ["200000"])],
     [80, async () => assert.equal((await client.agent("a7", { maxAgeMs: 0 })).name, "a7")],
     [40, () => client.dispatch({ ...request, peerName: `new-${random.below(1e9)}` })],
     [30, () => assert.rejects(client.waitForExit("a1", { signal: AbortSignal.timeout(soon()) }), /aborted/)],

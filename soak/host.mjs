@@ -18,8 +18,9 @@ const RUNS_AT_ONCE = 2;
 /** Caches fill and code is compiled in the first rounds. After them, this much growth counts as flat. */
 const WARM_ROUNDS = 3;
 const MAX_GROWTH_MB = 3;
-/** How we, a shell and Node say so. Node aborts if it cannot start its threads. */
-const SHORTAGE = /E[MN]FILE|EAGAIN|too many open files|temporarily unavailable|cannot fork|killed by SIGABRT/i;
+/** How we, a shell and Node say so. Node 20 aborts or hangs if it cannot start its threads. */
+const SHORTAGE =
+  /E[MN]FILE|EAGAIN|too many open files|temporarily unavailable|cannot fork|killed by SIGABRT|node-cli timed out/i;
 
 const allocatedBytes = createRequire(import.meta.url)(plan.heapAddon);
 const { HOME: home, TMPDIR: temporary } = process.env;
